@@ -1,0 +1,3 @@
+from .errors import InputError as InputError
+from .errors import TrialwiseWarning as TrialwiseWarning
+from .version import __version__ as __version__

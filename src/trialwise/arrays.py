@@ -1,0 +1,65 @@
+"""Turn what users pass (lists, arrays, pandas or Polars columns) into checked NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from trialwise.errors import InputError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+def as_array(values: ArrayLike, name: str) -> NDArray[Any]:
+    """View the values as an array of whatever dtype they have. Masked entries become NaN."""
+    if isinstance(values, np.ma.MaskedArray):
+        return values.astype(np.float64).filled(np.nan)
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} must be a rectangular array: {error}") from None
+
+
+def as_column(values: ArrayLike, name: str) -> NDArray[Any]:
+    """View the values as a one-dimensional array; a table of one column counts."""
+    array = as_array(values, name)
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    if array.ndim != 1:
+        raise InputError(f"{name} must have one value a row, but its shape is {array.shape}.")
+    return array
+
+
+def as_floats(array: NDArray[Any], name: str) -> Floats:
+    """Convert to C-ordered float64, with NaN for every kind of missing value. Copies only if it must."""
+    if array.dtype.kind == "O":
+        import pandas as pd
+
+        array = np.where(pd.isna(array), np.nan, array)
+    elif array.dtype.kind in "cmM":
+        raise InputError(f"{name} must hold real numbers, but it holds {array.dtype}.")
+    try:
+        return np.ascontiguousarray(array, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
+
+
+def as_codes(labels: ArrayLike, name: str) -> Ints:
+    """Number the distinct labels from 0, in order of first appearance."""
+    import pandas as pd
+
+    codes = pd.factorize(as_column(labels, name))[0]
+    blank = np.count_nonzero(codes < 0)
+    if blank:
+        raise InputError(f"{name} must label every row, but it is blank on {blank:,} of {len(codes):,}.")
+    return codes.astype(np.int64, copy=False)
+
+
+def check_lengths(**arrays: Any) -> None:
+    """Raise unless the arrays given, None apart, have the same number of rows."""
+    lengths = {name: len(array) for name, array in arrays.items() if array is not None}
+    if len(set(lengths.values())) > 1:
+        found = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
+        raise InputError(f"The numbers of rows differ: {found}.")

@@ -1,0 +1,68 @@
+"""Decode outcome labels to 1, 0, and NaN for a row where no choice was observed."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trialwise.arrays import Floats, as_column
+from trialwise.errors import InputError, listing
+
+# (negative, positive) pairs that need no explanation.
+_UNDERSTOOD = [(0.0, 1.0), (-1.0, 1.0), ("no", "yes")]
+
+
+def label_key(label: Any) -> float | str | None:
+    """Reduce a label to what it means: ' Poor' is 'poor'; '1', 1.0 and TRUE are 1; a blank is None."""
+    text = str(label).strip().casefold()
+    if text in ("true", "false"):
+        return float(text == "true")
+    try:
+        number = float(text)
+    except ValueError:
+        return text or None
+    return None if np.isnan(number) else number
+
+
+def as_outcomes(y: ArrayLike, positive: object = None, negative: object = None, name: str = "y") -> Floats:
+    """Decode outcomes.
+
+    0/1, -1/+1, true/false and yes/no are understood. Any other labels need `positive`; every other label
+    then counts as negative or, if `negative` is given too, is masked. Blanks are always masked.
+    """
+    values = as_column(y, name)
+    if positive is None and negative is None and values.dtype.kind in "biuf":
+        numbers = np.ascontiguousarray(values, dtype=np.float64)
+        if not np.any((numbers != 0) & (numbers != 1) & (numbers == numbers)):
+            return numbers
+
+    import pandas as pd
+
+    codes, labels = pd.factorize(y if isinstance(y, pd.Series) else values)
+    keys = [label_key(label) for label in labels]
+    present = {key: label for key, label in zip(keys, labels, strict=True) if key is not None}
+    yes, no = _chosen_keys(present, positive, negative, name)
+    decoded = [
+        1.0 if key == yes else 0.0 if key is not None and no in (None, key) else np.nan for key in keys
+    ]
+    return np.array([*decoded, np.nan])[codes]  # The code of a missing value is -1.
+
+
+def _chosen_keys(present: dict[Any, Any], positive: object, negative: object, name: str) -> tuple[Any, Any]:
+    found = listing(sorted(str(label).strip() for label in present.values()))
+    if positive is None:
+        if negative is not None:
+            raise InputError("A negative label needs a positive one beside it (--positive LABEL).")
+        for no, yes in _UNDERSTOOD:
+            if present.keys() <= {no, yes}:
+                return yes, no
+        raise InputError(
+            f"{name} holds the labels {found}, and only 0/1, -1/+1, true/false and yes/no are understood. "
+            "Say which is the positive outcome: --positive LABEL, or in Python pass `y == label`."
+        )
+    for label in (positive, negative):
+        if label is not None and label_key(label) not in present:
+            raise InputError(f"The label {str(label)!r} never occurs in {name}, which holds {found}.")
+    if negative is not None and label_key(negative) == label_key(positive):
+        raise InputError(f"The positive and the negative label are both {str(positive)!r}.")
+    return label_key(positive), None if negative is None else label_key(negative)
