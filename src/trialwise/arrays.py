@@ -15,7 +15,7 @@ Bools = NDArray[np.bool_]
 def as_array(values: ArrayLike, name: str) -> NDArray[Any]:
     """View the values as an array of whatever dtype they have. Masked entries become NaN."""
     if isinstance(values, np.ma.MaskedArray):
-        return values.astype(np.float64).filled(np.nan)
+        return np.ma.filled(values.astype(np.float64), np.nan)
     try:
         return np.asarray(values)
     except ValueError as error:
