@@ -1,0 +1,1 @@
+"""The change-detection task: sessions, licking bouts, designs, engagement and simulators."""
