@@ -1,0 +1,1 @@
+"""Scores and outcomes in; curves, AUCs, intervals, thresholds and calibration out. Knows no model."""

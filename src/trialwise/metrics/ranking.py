@@ -1,0 +1,147 @@
+"""The sort-and-ties routine under every curve: split by outcome, sort each side, and merge.
+
+Kernels index with unsigned integers, which spares Numba's test for negative indices, and do arithmetic on
+comparisons where a branch would be mispredicted half the time.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numpy.typing import ArrayLike, NDArray
+
+from trialwise.arrays import Floats, Ints, as_column
+from trialwise.compiled import Kernel, kernel, reads, writes
+from trialwise.errors import warn
+from trialwise.metrics.order import sort_with_order
+from trialwise.metrics.rows import missing_outcome, scored_rows, warn_of_labels
+
+_ONE = np.uint64(1)
+
+
+class Sides(NamedTuple):
+    """The scores of each outcome in rising order, with the rows' weights if they have any."""
+
+    negatives: Floats
+    positives: Floats
+    weights: tuple[Floats, Floats] | None = None
+    levels: NDArray[Any] | None = None  # As in `Rows`.
+
+
+class Tally(NamedTuple):
+    """How many rows of each outcome score at least each threshold.
+
+    The first threshold is one that no row reaches. The distinct scores follow, highest first.
+    """
+
+    thresholds: NDArray[Any]
+    tp: Floats
+    fp: Floats
+
+
+def _splitter(outcome_type: Any) -> Kernel:
+    @kernel(reads(), reads(outcome_type), writes(), variant=str(outcome_type))
+    def split(scores: Floats, y: NDArray[Any], out: Floats) -> tuple[int, int]:
+        """Fill `out[:front]` with negatives and `out[back:]` with positives. `front` is -1 on odd input."""
+        front, back, odd = np.uint64(0), np.uint64(len(scores)), False
+        for row in range(len(scores)):
+            score, outcome = scores[row], y[row]
+            no, yes = outcome == 0, outcome == 1
+            out[front] = score
+            out[back - _ONE] = score
+            front += np.uint64(no)
+            back -= np.uint64(yes)
+            odd |= (outcome == outcome) & ((no == yes) | (score != score))
+        return -1 if odd else int(np.int64(front)), int(np.int64(back))
+
+    return split
+
+
+_SPLITTERS: dict[np.dtype[Any], Kernel] = {
+    np.dtype(np.float64): _splitter(types.float64),
+    np.dtype(np.int64): _splitter(types.int64),
+    np.dtype(np.bool_): _splitter(types.boolean),
+}
+
+
+def _split_and_sort(scores: NDArray[Any], y: NDArray[Any]) -> Sides | None:
+    """Check and split in one pass. Gives None if an outcome is not 0, 1 or NaN, or its score is NaN."""
+    if y.dtype not in _SPLITTERS:
+        y = y.astype(np.float64)
+    out = np.empty(len(y))
+    front, back = _SPLITTERS[y.dtype](np.ascontiguousarray(scores, np.float64), np.ascontiguousarray(y), out)
+    if front < 0:
+        return None
+    negatives, positives = out[:front], out[back:]
+    negatives.sort()
+    positives.sort()
+    return Sides(negatives, positives)
+
+
+def sorted_sides(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Sides:
+    """Check the inputs, and sort the scores of each outcome."""
+    if weights is None:
+        column, labels = as_column(scores, "scores"), as_column(y, "y")
+        plain = column.dtype.char in "dfe" and labels.dtype.kind in "biuf" and len(column) == len(labels) > 0
+        sides = _split_and_sort(column, labels) if plain else None
+        # Blanks may have made floats of large integers, so only the full check can vouch for a masked column.
+        if sides and (scores is column or len(sides.negatives) + len(sides.positives) == len(column)):
+            return sides
+
+    rows = scored_rows(scores, y, weights)
+    if rows.weights is None:
+        sides = _split_and_sort(rows.scores, rows.positive.astype(np.float64))
+        assert sides is not None
+        return sides._replace(levels=rows.levels)
+    ranked, order = sort_with_order(rows.scores)
+    positive, mass = rows.positive[order], rows.weights[order]
+    return Sides(ranked[~positive], ranked[positive], (mass[~positive], mass[positive]), rows.levels)
+
+
+def can_rank(sides: Sides) -> bool:
+    """Tell whether both outcomes occur. Warns if they do not, or if the scores look like labels."""
+    if not (len(sides.positives) and len(sides.negatives)):
+        warn(missing_outcome(len(sides.positives), len(sides.negatives)) + " The result is NaN.")
+        return False
+    if sides.levels is None:
+        warn_of_labels(sides.negatives, sides.positives)
+    return True
+
+
+@kernel(reads(), reads(), writes(), writes(), writes())
+def _merge(negatives: Floats, positives: Floats, thresholds: Floats, tp: Floats, fp: Floats) -> int:
+    """Walk down both sides, keeping the last counts seen at each distinct score. Returns how many points."""
+    n_negative, n_positive = np.uint64(len(negatives)), np.uint64(len(positives))
+    i, j, point, previous = n_negative, n_positive, np.uint64(0), np.nan
+    tp[0] = fp[0] = 0.0
+    while i + j > 0:
+        negative = negatives[i - _ONE] if i > 0 else -np.inf
+        positive = positives[j - _ONE] if j > 0 else -np.inf
+        take = np.uint64((j > 0) & (positive >= negative))
+        score = max(negative, positive)
+        j -= take
+        i -= _ONE - take
+        point += np.uint64(score != previous)
+        thresholds[point] = score + 0.0  # Makes 0.0 of -0.0, whichever came last.
+        tp[point], fp[point], previous = n_positive - j, n_negative - i, score
+    return int(np.int64(point)) + 1
+
+
+def tally(sides: Sides) -> Tally:
+    """Count the true and false positives at every distinct score."""
+    room = len(sides.negatives) + len(sides.positives) + 1
+    columns = np.empty(room), np.empty(room), np.empty(room)
+    points = _merge(sides.negatives, sides.positives, *columns)
+    thresholds, tp, fp = (part[:points].copy() if 2 * points < room else part[:points] for part in columns)
+    if sides.weights is not None:
+        fp, tp = running_total(sides.weights[0][::-1], fp), running_total(sides.weights[1][::-1], tp)
+    if sides.levels is not None:
+        thresholds = np.insert(sides.levels[thresholds[1:].astype(np.int64)].astype(object), 0, np.inf)
+    # Infinity is a valid score, and only NaN is beyond its reach.
+    thresholds[0] = np.nan if points > 1 and thresholds[1] == np.inf else np.inf
+    return Tally(thresholds, tp, fp)
+
+
+def running_total(weights: Floats, counts: Floats | Ints) -> Floats:
+    """Sum the first so many weights, for each count."""
+    return np.cumulative_sum(weights, include_initial=True)[counts.astype(np.int64, copy=False)]
