@@ -1,0 +1,1 @@
+"""Files in, tables and sessions out: CSV, Parquet, xlsx, Allen exports and NWB."""

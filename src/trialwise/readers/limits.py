@@ -1,0 +1,18 @@
+"""How much a file may hold. Each limit is checked before the memory that it guards is taken."""
+
+from trialwise.errors import InputError
+
+MAX_ROWS = 100_000_000
+MAX_COLUMNS = 20_000
+MAX_BYTES = 4_000_000_000  # A text file, or the decompressed columns of a Parquet file.
+MAX_LABELS = 1_000_000
+MAX_WORKBOOK_BYTES = 500_000_000
+MAX_SHEET_CELLS = 20_000_000
+MAX_NWB_VALUES = 20_000_000
+MAX_NWB_BYTES = 500_000_000
+
+
+def check_limit(found: int, limit: int, what: str, fix: str = "Save only the part that you need.") -> None:
+    """Refuse a count that is over its limit."""
+    if found > limit:
+        raise InputError(f"It has {found:,} {what}, and the limit is {limit:,}. {fix}")
