@@ -1,5 +1,6 @@
 """Turn what users pass (lists, arrays, pandas or Polars columns) into checked NumPy arrays."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ Bools = NDArray[np.bool_]
 def as_array(values: ArrayLike, name: str) -> NDArray[Any]:
     """View the values as an array of whatever dtype they have. Masked entries become NaN."""
     if isinstance(values, np.ma.MaskedArray):
-        return np.ma.filled(values.astype(np.float64), np.nan)
+        return np.ma.filled(values.astype(np.float64 if values.dtype.kind in "biuf" else object), np.nan)
     try:
         return np.asarray(values)
     except ValueError as error:
@@ -42,19 +43,35 @@ def as_floats(array: NDArray[Any], name: str) -> Floats:
         raise InputError(f"{name} must hold real numbers, but it holds {array.dtype}.")
     try:
         return np.ascontiguousarray(array, dtype=np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None
 
 
-def as_codes(labels: ArrayLike, name: str) -> Ints:
-    """Number the distinct labels from 0, in order of first appearance."""
+def factorised(labels: ArrayLike, name: str) -> tuple[Ints, Any]:
+    """Give each row's index among the distinct labels, or -1 if it is missing, and those labels."""
     import pandas as pd
 
-    codes = pd.factorize(as_column(labels, name))[0]
+    # NumPy would make text of a NaN that shares a list with text, and objects of a column of strings.
+    if isinstance(labels, list | tuple):
+        labels = np.array(labels, dtype=object)
+    try:
+        return pd.factorize(labels if isinstance(labels, pd.Series) else as_column(labels, name))
+    except TypeError as error:
+        raise InputError(f"{name} must hold one plain label a row: {error}") from None
+
+
+def as_codes(labels: ArrayLike, name: str, rows: Bools | slice = slice(None)) -> Ints:
+    """Number the distinct labels of the given rows from 0, in order of first appearance."""
+    codes = factorised(labels, name)[0][rows]
     blank = np.count_nonzero(codes < 0)
     if blank:
         raise InputError(f"{name} must label every row, but it is blank on {blank:,} of {len(codes):,}.")
-    return codes.astype(np.int64, copy=False)
+    return factorised(codes, name)[0].astype(np.int64, copy=False)  # Closes the gaps that other rows leave.
+
+
+def is_number(value: object) -> bool:
+    """Tell whether an option is one real number, of a Python or a NumPy type."""
+    return isinstance(value, Real)
 
 
 def check_lengths(**arrays: Any) -> None:

@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Floats, as_column
+from trialwise.arrays import Floats, as_column, factorised
 from trialwise.errors import InputError, listing
 
 # (negative, positive) pairs that need no explanation.
 _UNDERSTOOD = [(0.0, 1.0), (-1.0, 1.0), ("no", "yes")]
+# More labels than this are not ways to write two outcomes, and would take long to read one by one.
+_MOST_SPELLINGS = 1000
 
 
 def label_key(label: Any) -> float | str | None:
     """Reduce a label to what it means: ' Poor' is 'poor'; '1', 1.0 and TRUE are 1; a blank is None."""
-    text = str(label).strip().casefold()
+    text = (label.decode(errors="replace") if isinstance(label, bytes) else str(label)).strip().casefold()
     if text in ("true", "false"):
         return float(text == "true")
     try:
@@ -33,12 +35,17 @@ def as_outcomes(y: ArrayLike, positive: object = None, negative: object = None, 
     values = as_column(y, name)
     if positive is None and negative is None and values.dtype.kind in "biuf":
         numbers = np.ascontiguousarray(values, dtype=np.float64)
-        if not np.any((numbers != 0) & (numbers != 1) & (numbers == numbers)):
+        if values.dtype.kind == "b":
             return numbers
+        other = (numbers != 1) & (numbers == numbers)
+        if not np.any(other & (numbers != 0)):
+            return numbers
+        if not np.any(other & (numbers != -1)):
+            return np.maximum(numbers, 0)
 
-    import pandas as pd
-
-    codes, labels = pd.factorize(y if isinstance(y, pd.Series) else values)
+    codes, labels = factorised(y, name)
+    if positive is None and negative is None and len(labels) > _MOST_SPELLINGS:
+        raise InputError(f"{name} must hold yes/no outcomes, but it holds {len(labels):,} different values.")
     keys = [label_key(label) for label in labels]
     present = {key: label for key, label in zip(keys, labels, strict=True) if key is not None}
     yes, no = _chosen_keys(present, positive, negative, name)
