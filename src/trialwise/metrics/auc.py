@@ -4,33 +4,50 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trialwise.arrays import Floats
-from trialwise.compiled import kernel, reads
+from trialwise.compiled import helper, kernel, reads
 from trialwise.metrics.ranking import can_rank, running_total, sorted_sides
 
-_ONE = np.uint64(1)
+_ONE, _STRIDE = np.uint64(1), np.uint64(16)
+
+
+@helper
+def _end_of_ties(values: Floats, start: np.uint64, stop: np.uint64) -> np.uint64:
+    """The first place whose value differs from that at `start`, found in strides and then in steps."""
+    end = start + _ONE
+    while end + _STRIDE < stop and values[end + _STRIDE] == values[start]:
+        end += _STRIDE
+    while end < stop and values[end] == values[start]:
+        end += _ONE
+    return end
 
 
 @kernel(reads(), reads())
 def _count_half_pairs(negatives: Floats, positives: Floats) -> int:
-    """Count 2 for each pair whose positive is higher, and 1 for each tie. Both sides are sorted."""
-    n_negative, n_positive = np.uint64(len(negatives)), np.uint64(len(positives))
+    """Count 2 for each pair whose positive is higher, and 1 for each tie. Both sides are sorted.
+
+    Each step retires the lowest score left and the highest, with the pairs that they are in. The two ends do
+    not wait for each other, and use arithmetic where a branch could not be predicted.
+    """
+    i_end, j_end = np.uint64(len(negatives)), np.uint64(len(positives))
     i = j = wins = ties = np.uint64(0)
-    while i < n_negative and j < n_positive:
+    while i < i_end and j < j_end:
         negative, positive = negatives[i], positives[j]
         if negative == positive:
             first_i, first_j = i, j
-            while i < n_negative and negatives[i] == positive:
-                i += _ONE
-            while j < n_positive and positives[j] == positive:
-                j += _ONE
-            wins += first_i * (j - first_j)
+            i, j = _end_of_ties(negatives, i, i_end), _end_of_ties(positives, j, j_end)
+            wins += (i - first_i) * (j_end - j)
             ties += (i - first_i) * (j - first_j)
         else:
-            lower = np.uint64(negative < positive)  # Arithmetic, since a branch here cannot be predicted.
-            wins += i * (_ONE - lower)
+            lower = np.uint64(negative < positive)
+            wins += lower * (j_end - j)
             i += lower
             j += _ONE - lower
-    wins += i * (n_positive - j)
+        if i < i_end and j < j_end:  # Ties at this end wait for the other end to reach them.
+            negative, positive = negatives[i_end - _ONE], positives[j_end - _ONE]
+            higher = np.uint64(positive > negative)
+            wins += higher * (i_end - i)
+            j_end -= higher
+            i_end -= np.uint64(negative > positive)
     return int(wins + wins + ties)
 
 
