@@ -9,7 +9,7 @@ from trialwise.licking.session import IMAGE_PERIOD
 
 # In seconds. Recordings run for minutes before the task, and for up to two hours after it.
 _FAR_AWAY = 3 * 3600
-_LONG_SHIFT = 15 * 60
+_LONG_SHIFT = 10 * 60
 _ENOUGH_REWARDS = 20  # Among fewer, a few unflagged free rewards could look like a fault.
 
 

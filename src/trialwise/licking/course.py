@@ -50,7 +50,7 @@ def make_mouse(archetype: str, n_images: int = 4800, seed: int = 0) -> Session:
     draws = np.random.default_rng(seed + 10_001).random(n_images)
     p_lick = _lick_probabilities(weights, is_change, draws)
 
-    times = IMAGE_PERIOD * np.arange(n_images)
+    times = IMAGE_PERIOD * np.arange(n_images, dtype=np.float64)
     table = image_table(times, is_change, is_omission, draws < p_lick, true_p_lick=p_lick)
     table.insert(2, "image_id", image_id)
     return Session(table, f"{archetype}_seed{seed}", true_weights=weights)

@@ -109,7 +109,7 @@ def session_from_table(table: pd.DataFrame, *, name: str = "session") -> Session
         inside = _inside_bouts(flags["bout_start"] == 1, flags["bout_end"])
         if inside.any():
             flags["bout_start"] = np.where(inside, np.nan, flags["bout_start"])
-            notes.append(f"Left unscored {counted(inside.sum(), 'image')} inside bouts, going by bout_end.")
+            notes.append(f"Left unscored {counted(int(inside.sum()), 'image')} inside bouts, by bout_end.")
     index = np.arange(len(table))
     defaults = {"image_index": index, "time": IMAGE_PERIOD * index}
     absent = {column: values for column, values in defaults.items() if column not in table}

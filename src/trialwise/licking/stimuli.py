@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Bools, Floats, Ints, as_column, as_floats, check_lengths
+from trialwise.arrays import Bools, Floats, Ints, as_column, as_floats, check_lengths, factorised
 from trialwise.errors import InputError, counted
 from trialwise.licking.bouts import LONGEST_LAG
 from trialwise.licking.clocks import check_units
@@ -71,9 +70,7 @@ def tidy_stimuli(
 
 def _number_images(image_names: ArrayLike) -> tuple[Ints, Bools]:
     """Number the images, whatever their letter case or stray spaces, and mark those named as omitted."""
-    codes, names = pd.factorize(
-        image_names if isinstance(image_names, pd.Series) else as_column(image_names, "image_names")
-    )
+    codes, names = factorised(image_names, "image_names")
     keys = [*(str(name).strip().casefold() for name in names), ""]  # The code of a missing name is -1.
     numbers = {key: number for number, key in enumerate(keys)} | {"": _NAMELESS}
     return np.array([numbers[key] for key in keys])[codes], np.array([key == OMITTED for key in keys])[codes]
@@ -123,7 +120,7 @@ def _find_changes(given: Floats, images: Ints, omitted: Bools) -> Bools:
     named = shown[images[shown] != _NAMELESS]
     if np.isnan(given).all() and len(named) < len(shown):
         raise InputError(
-            "Finding the changes needs is_change or the name of every image, but is_change is absent or blank "
+            "Finding changes needs is_change or the name of every image, but is_change is absent or blank "
             f"and there is no name for {counted(len(shown) - len(named), 'image')}."
         )
     differs = np.zeros(len(images), dtype=bool)
