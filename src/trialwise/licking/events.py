@@ -147,7 +147,7 @@ def _event_times(values: ArrayLike, noun: str, notes: list[str]) -> tuple[Floats
 
 def _sorted_by(table: pd.DataFrame, column: str) -> pd.DataFrame:
     values = as_floats(as_column(table[column], column), column)
-    blank = np.count_nonzero(~np.isfinite(values))
+    blank = int(np.count_nonzero(~np.isfinite(values)))
     if blank:
         raise InputError(
             f"{column} is blank or infinite on {counted(blank, 'row')}, so their order is unknown."
