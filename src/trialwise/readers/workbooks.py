@@ -6,10 +6,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from trialwise.errors import InputError, listing, warn
 from trialwise.readers import limits
@@ -36,7 +37,7 @@ def read_workbook(path: Path, request: Request) -> Grid:
         name = fitting[0] if fitting else max(headers, key=lambda n: request.likeness(headers[n][1]))
         index, header = headers[name]
         request.positions(header)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)[index + 1 :]
+        rows = _rows_below(book.get_sheet_by_name(name, load_merged_cells=True), index)
     if len(fitting) > 1:
         warn(f"{path.name}: the sheets {listing(fitting)} all hold these columns. Only {name!r} is read.")
     columns = [
@@ -45,13 +46,26 @@ def read_workbook(path: Path, request: Request) -> Grid:
     return text_grid(header, columns, np.arange(len(rows)) + index + 2, Notation())
 
 
+def _rows_below(sheet: CalamineSheet, header: int) -> list[list[Any]]:
+    """A cell merged down several rows, as a mouse's id often is, holds for each of them."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if header < top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows[header + 1 :]
+
+
 def _headers(book: CalamineWorkbook, request: Request) -> dict[str, tuple[int, list[str]]]:
     headers = {}
     for sheet in book.sheets_metadata:
         if sheet.typ != SheetTypeEnum.WorkSheet:
             continue
-        top = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False, nrows=HEADER_ROWS)
-        rows = [(i, [cell_text(cell) for cell in row]) for i, row in enumerate(top)]
+        top = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        rows = [
+            (i, [cell_text(cell) for cell in row])
+            for i, row in enumerate(top.to_python(skip_empty_area=False, nrows=HEADER_ROWS))
+        ]
         if rows:
             first = next((row for row in rows if request.is_header(row[1])), None)
             headers[sheet.name] = first or max(rows, key=lambda row: request.likeness(row[1]))

@@ -1,0 +1,188 @@
+"""Find the sessions below some paths, once each, and give each a name of its own."""
+
+import heapq
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from trialwise.errors import InputError, listing, warn
+from trialwise.readers.cells import folded
+from trialwise.readers.folders import LICKS, STIMULI, session_tables
+from trialwise.readers.sessions import absolute, plain_name, printable
+from trialwise.readers.tables import TABLE_SUFFIXES, StrPath, has_column
+
+METADATA = "metadata"
+_HIDDEN = (".", "~$", "__MACOSX")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a session is.
+
+    Attributes
+    ----------
+    name
+        Unique among the sessions found, even ignoring case. Where that takes parent folders, it holds '/'.
+    path
+        What to pass to `read_session`.
+    files
+        Every file that reading it opens.
+    copies
+        The other imaging files of the same session.
+    """
+
+    name: str
+    path: Path
+    files: tuple[Path, ...]
+    copies: tuple[Path, ...] = ()
+
+
+def find_sessions(paths: StrPath | Iterable[StrPath], skip: StrPath | None = None) -> list[Source]:
+    """Find session folders, NWB files and one-table sessions, sorted by name.
+
+    A broken session is found too, so that reading it can say what is wrong.
+
+    Parameters
+    ----------
+    paths
+        Folders to search, and files, each of which is taken to be a session.
+    skip
+        A folder not to enter, such as the one for the results. No folder of earlier results is entered.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as study:
+    ...     for session in ["a/day1", "a/day2", "b/day1"]:
+    ...         pathlib.Path(study, session).mkdir(parents=True)
+    ...         pathlib.Path(study, session, "licks.csv").touch()
+    ...     [source.name for source in find_sessions([study])]
+    ['a/day1', 'b/day1', 'day2']
+    """
+    roots = as_roots(paths)
+    skipped = None if skip is None else _real(Path(skip))
+    for root in roots:
+        if is_results_folder(root):
+            raise InputError(f"{str(root)!r} holds results of trialwise. Give the folder of the sessions.")
+        if _real(root) == skipped:
+            raise InputError(f"{str(root)!r} is both an input and the output folder. Choose another output.")
+    sources = _merge_imaging_files(_walk(roots, skipped))
+    if not sources:
+        raise InputError(
+            f"No session was found in {listing(roots) or 'an empty list of paths'}. A session is a folder "
+            f"with {STIMULI}.csv and {LICKS}.csv, an NWB file, or a table with is_change and bout_start."
+        )
+    return sorted(_named_apart(sources), key=lambda source: (folded(source.name), source.path))
+
+
+def is_results_folder(path: StrPath) -> bool:
+    """Whether trialwise wrote its results to this folder."""
+    record = Path(path, "run.json")
+    try:
+        run = json.loads(record.read_bytes()) if record.is_file() else None
+    except (OSError, ValueError, RecursionError):
+        return False
+    return isinstance(run, dict) and run.get("tool") == "trialwise"
+
+
+def as_roots(paths: StrPath | Iterable[StrPath]) -> list[Path]:
+    """The paths given, each absolute and known to exist."""
+    return sorted(set(map(absolute, [paths] if isinstance(paths, str | os.PathLike) else paths)))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Unlike Path.resolve, this never raises on a loop of links.
+
+
+def _walk(roots: list[Path], skipped: Path | None) -> Iterator[Source]:
+    """Visit each file and folder once, by the route with the fewest links, so that real names win."""
+    queue = [(int(root.is_symlink()), root, root) for root in roots]
+    heapq.heapify(queue)
+    named, seen = set(map(_real, roots)), {skipped}
+    while queue:
+        links, path, root = heapq.heappop(queue)
+        real = _real(path)
+        if real in seen:
+            continue
+        if not os.path.isdir(path):  # noqa: PTH112  # Path.is_dir raises where access is denied.
+            if real in named or _is_session_file(path):
+                seen.add(real)
+                yield Source(plain_name(path), path, (path,))
+            continue
+        seen.add(real)
+        if is_results_folder(path) or (real not in named and real in _real(root).parents):
+            continue
+        try:
+            entries = [entry for entry in path.iterdir() if not entry.name.startswith(_HIDDEN)]
+            tables = session_tables(entries)
+        except OSError as error:
+            warn(f"The folder {str(path)!r} was not searched: {error.strerror}.")
+            continue
+        files: tuple[Path, ...] = ()
+        if STIMULI in tables or LICKS in tables:
+            files = tuple(sorted(file for copies in tables.values() for file in copies))
+            seen.update(map(_real, files))  # Named as well as their folder, they are still part of it.
+            yield Source(plain_name(path), path, files)
+        for entry in entries:
+            heapq.heappush(queue, (links + entry.is_symlink(), entry, root))
+
+
+def _is_session_file(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix == ".nwb":
+        return path.is_file() or not path.exists()  # A dangling link is a session yet to be downloaded.
+    if suffix not in TABLE_SUFFIXES or folded(path.stem) == METADATA or not path.is_file():
+        return False
+    try:
+        return has_column(path, "bout_start")
+    except InputError as error:
+        warn(f"A file in {str(path.parent)!r} may be a session, but was passed over. {error}")
+        return False
+
+
+def _merge_imaging_files(found: Iterable[Source]) -> list[Source]:
+    sources = sorted(found, key=lambda source: source.path)
+    imaging = [s for s in sources if s.files == (s.path,) and s.path.suffix.lower() == ".nwb"]
+    if len(imaging) < 2:
+        return sources
+    from trialwise.readers.nwb import behaviour_key
+
+    keys = {source: behaviour_key(source.path) for source in imaging}
+    groups: dict[object, list[Source]] = defaultdict(list)
+    for source in sources:
+        groups[keys.get(source) or source].append(source)
+    return [replace(first, copies=tuple(s.path for s in others)) for first, *others in groups.values()]
+
+
+def _named_apart(sources: list[Source]) -> Iterator[Source]:
+    namesakes: dict[str, list[Source]] = defaultdict(list)
+    for source in sources:
+        namesakes[folded(source.name)].append(source)
+    taken = {key for key, group in namesakes.items() if len(group) == 1}
+    for group in namesakes.values():
+        if len(group) == 1:
+            yield group[0]
+            continue
+        for source, name in zip(group, _longer_names(group), strict=True):
+            unique, number = name, 1
+            while folded(unique) in taken:  # Left are names that differ only in case.
+                number += 1
+                unique = f"{name} ({number})"
+            taken.add(folded(unique))
+            yield replace(source, name=unique)
+
+
+def _longer_names(group: list[Source]) -> list[str]:
+    """Add the fewest parent folders that tell namesakes apart, and extensions within one folder."""
+    parents = [source.path.parent for source in group]
+    ends = [s.path.name if parents.count(s.path.parent) > 1 else s.name for s in group]
+
+    def names(depth: int) -> list[str]:
+        folders = [parent.parts[1:][-depth:] if depth else () for parent in parents]
+        return [printable("/".join([*above, end])) for above, end in zip(folders, ends, strict=True)]
+
+    options = map(names, range(max(len(parent.parts) for parent in parents)))
+    return max(options, key=lambda option: len(set(map(folded, option))))

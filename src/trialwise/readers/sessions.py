@@ -1,0 +1,75 @@
+"""Read a session of any form."""
+
+import os
+from pathlib import Path
+
+from trialwise.errors import InputError
+from trialwise.licking.events import session_from_table
+from trialwise.licking.session import Session
+from trialwise.readers.allen import read_flags
+from trialwise.readers.folders import read_folder, session_tables
+from trialwise.readers.tables import StrPath, faults_of, has_column, read_table
+
+_FLAGS = ("is_change", "bout_start", "is_omission", "is_post_omission", "bout_end")
+_ORDER = ("image_index", "time")
+
+
+def read_session(path: StrPath) -> Session:
+    """Read one session, and name it after its folder or file.
+
+    Parameters
+    ----------
+    path
+        A folder with the tables `stimulus_presentations`, `licks` and optionally `rewards`; an Allen NWB
+        file; or one table with a row an image and the columns `is_change` and `bout_start`.
+
+    Raises
+    ------
+    PassiveSession
+        If the mouse only watched.
+    InputError
+        With the cause, if the session cannot be read.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "day1.csv")
+    ...     _ = path.write_text("is_change,bout_start\\n0,0\\n1,1\\n0,0\\n")
+    ...     read_session(path)
+    Session 'day1': 3 images, 1 change, 0 omissions, 1 bout
+    """
+    path = absolute(path)
+    name = plain_name(path)
+    if path.is_dir():
+        return read_folder(path, name)
+    if path.suffix.lower() == ".nwb":
+        from trialwise.readers.nwb import read_nwb
+
+        return read_nwb(path, name)
+    if session_tables([path]) and not has_column(path, "bout_start"):
+        raise InputError(f"{path.name} is only one of a session's tables. Give the folder that holds it.")
+    table = read_table(path, numbers=_ORDER, labels=_FLAGS, optional=_FLAGS[2:] + _ORDER)
+    with faults_of(path):
+        flags = {column: read_flags(table[column], column) for column in _FLAGS if column in table}
+        return session_from_table(table.assign(**flags), name=name)
+
+
+def absolute(path: StrPath) -> Path:
+    """Anchor a path but keep its last name, which for a link is the one that the user knows."""
+    path = Path(path).absolute()
+    if not os.path.lexists(path):
+        raise InputError(f"There is no file or folder {str(path)!r}.")
+    if ".." not in path.parts:
+        return path
+    return path.resolve() if path.name == ".." else path.parent.resolve() / path.name
+
+
+def plain_name(path: Path) -> str:
+    """The name of a folder, or of a file without its extension."""
+    return printable((path.name if path.is_dir() else path.stem) or "session")
+
+
+def printable(name: str) -> str:
+    """Make a file name valid text, whatever the locale and the bytes in it."""
+    return os.fsencode(name).decode(errors="replace")
