@@ -157,6 +157,21 @@ def test_bad_input_names_its_cause(metric, scores, y, message):
         metric(scores, y)
 
 
+@pytest.mark.parametrize("distinct", [3, 2040, 2041, 2042, 2043, 10**6])
+def test_many_rows_give_the_same_whether_counted_or_sorted(distinct):
+    rng = np.random.default_rng(0)
+    scores = rng.choice([*rng.normal(size=distinct), 0.0, -0.0, 9.0, -9.0, np.inf, -np.inf], 60_000)
+    y = np.where(rng.random(60_000) < 0.1, np.nan, scores + rng.normal(size=60_000) > 0.5)
+    ranks, seen = np.unique(scores, return_inverse=True)[1], y == y
+    assert auc_score(scores, y) == auc_interval(scores, y).auc
+    assert auc_score(scores, y) == pytest.approx(roc_auc_score(y[seen], ranks[seen]), abs=1e-13)
+    np.testing.assert_array_equal(roc_curve(scores, y), roc_curve(scores, y, np.ones(60_000)))
+    with pytest.raises(InputError, match="NaN on 1 row"):
+        auc_score(np.append(scores, np.nan), np.append(y, 1))
+    with pytest.raises(InputError, match="labels"):
+        auc_score(np.append(scores, 0), np.append(y, 2))
+
+
 def test_counts_are_exact_on_40_million_float32_rows():
     scores, y = np.tile(np.float32([0.1, 0.4, 0.35, 0.8]), 10**7), np.tile(np.array(Y, bool), 10**7)
     scores[0] = 0.9  # One negative passes every positive, which float32 sums would not notice.

@@ -82,9 +82,9 @@ def auc_score(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None)
     if sides.weights is None:
         return _count_half_pairs(negatives, positives) / (2 * len(negatives) * len(positives))
 
-    # Each side is scaled to its largest weight, so that no product overflows or vanishes.
-    negative_weights, positive_weights = (side / side.max() for side in sides.weights)
+    # Scaling by a power of two keeps whole counts exact, and keeps products from overflowing or vanishing.
+    negative_weights, positive_weights = (np.ldexp(side, -np.frexp(side.max())[1]) for side in sides.weights)
     below = running_total(negative_weights, np.searchsorted(negatives, positives, "left"))
     up_to = running_total(negative_weights, np.searchsorted(negatives, positives, "right"))
-    beaten = (below + up_to) / (2 * np.cumsum(negative_weights)[-1])
-    return float(np.average(beaten, weights=positive_weights))
+    half_pairs = np.sum(positive_weights * (below + up_to))
+    return float(half_pairs / np.sum(positive_weights * (2 * np.cumsum(negative_weights)[-1])))

@@ -17,10 +17,12 @@ from trialwise.metrics.order import sort_with_order
 from trialwise.metrics.rows import missing_outcome, scored_rows, warn_of_labels
 
 _ONE = np.uint64(1)
+_SCRAMBLE = np.uint64(0x9E37_79B9_7F4A_7C15)  # 2^64 over the golden ratio, for Fibonacci hashing.
+_MANY_ROWS, _FEW_SCORES = 30_000, 2048
 
 
 class Sides(NamedTuple):
-    """The scores of each outcome in rising order, with the rows' weights if they have any."""
+    """The scores of each outcome in rising order, and how much each counts if not once."""
 
     negatives: Floats
     positives: Floats
@@ -39,7 +41,9 @@ class Tally(NamedTuple):
     fp: Floats
 
 
-def _splitter(outcome_type: Any) -> Kernel:
+def _kernels(outcome_type: Any) -> tuple[Kernel, Kernel]:
+    """The two passes that read the outcomes, which come in their own type to spare a copy."""
+
     @kernel(reads(), reads(outcome_type), writes(), variant=str(outcome_type))
     def split(scores: Floats, y: NDArray[Any], out: Floats) -> tuple[int, int]:
         """Fill `out[:front]` with negatives and `out[back:]` with positives. `front` is -1 on odd input."""
@@ -47,29 +51,64 @@ def _splitter(outcome_type: Any) -> Kernel:
         for row in range(len(scores)):
             score, outcome = scores[row], y[row]
             no, yes = outcome == 0, outcome == 1
-            out[front] = score
-            out[back - _ONE] = score
+            out[front] = out[back - _ONE] = score
             front += np.uint64(no)
             back -= np.uint64(yes)
             odd |= (outcome == outcome) & ((no == yes) | (score != score))
         return -1 if odd else int(np.int64(front)), int(np.int64(back))
 
-    return split
+    @kernel(reads(), reads(outcome_type), writes(), writes(ndim=2), variant=str(outcome_type))
+    def count(scores: Floats, y: NDArray[Any], values: Floats, counts: Floats) -> int:
+        """Count the outcomes of each distinct score in a hash table.
+
+        Returns how many `values` were filled after the first, or 0 if they ran out or the input is odd.
+        """
+        slots, bits, found = np.zeros(1 << 16, np.uint16), scores.view(np.uint64), 0
+        values[0] = np.nan  # An empty slot points here, and so matches no score.
+        for row in range(len(scores)):
+            score, outcome = scores[row], np.float64(y[row])
+            if outcome != outcome:
+                continue
+            if outcome * (outcome - 1) != 0:  # Two comparisons would branch on the outcome.
+                return 0
+            slot = np.uint16((bits[row] * _SCRAMBLE) >> np.uint64(48))
+            while values[slots[slot]] != score:
+                if slots[slot]:
+                    slot = np.uint16(slot + 1)
+                    continue
+                found += 1
+                if found == len(values) or score != score:
+                    return 0
+                slots[slot], values[found] = found, score
+            entry = slots[slot]
+            counts[entry, 0] += 1 - outcome
+            counts[entry, 1] += outcome
+        return found
+
+    return split, count
 
 
-_SPLITTERS: dict[np.dtype[Any], Kernel] = {
-    np.dtype(np.float64): _splitter(types.float64),
-    np.dtype(np.int64): _splitter(types.int64),
-    np.dtype(np.bool_): _splitter(types.boolean),
+_KERNELS: dict[np.dtype[Any], tuple[Kernel, Kernel]] = {
+    np.dtype(np.float64): _kernels(types.float64),
+    np.dtype(np.int64): _kernels(types.int64),
+    np.dtype(np.bool_): _kernels(types.boolean),
 }
 
 
 def _split_and_sort(scores: NDArray[Any], y: NDArray[Any]) -> Sides | None:
     """Check and split in one pass. Gives None if an outcome is not 0, 1 or NaN, or its score is NaN."""
-    if y.dtype not in _SPLITTERS:
-        y = y.astype(np.float64)
+    scores = np.ascontiguousarray(scores, np.float64)
+    y = np.ascontiguousarray(y, None if y.dtype in _KERNELS else np.float64)
+    split, count = _KERNELS[y.dtype]
+    if len(y) >= _MANY_ROWS:  # Few distinct scores among many rows are quicker counted than sorted.
+        values, counts = np.empty(_FEW_SCORES), np.zeros((_FEW_SCORES, 2))
+        if found := count(scores, y, values, counts):
+            order = 1 + np.argsort(values[1 : found + 1])
+            no, yes = order[counts[order, 0] > 0], order[counts[order, 1] > 0]
+            return Sides(values[no], values[yes], (counts[no, 0], counts[yes, 1]))
+
     out = np.empty(len(y))
-    front, back = _SPLITTERS[y.dtype](np.ascontiguousarray(scores, np.float64), np.ascontiguousarray(y), out)
+    front, back = split(scores, y, out)
     if front < 0:
         return None
     negatives, positives = out[:front], out[back:]
@@ -84,8 +123,8 @@ def sorted_sides(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = No
         column, labels = as_column(scores, "scores"), as_column(y, "y")
         plain = column.dtype.char in "dfe" and labels.dtype.kind in "biuf" and len(column) == len(labels) > 0
         sides = _split_and_sort(column, labels) if plain else None
-        # Blanks may have made floats of large integers, so only the full check can vouch for a masked column.
-        if sides and (scores is column or len(sides.negatives) + len(sides.positives) == len(column)):
+        # Blanks may have made floats of large integers, so only the full check can vouch for them.
+        if sides and (scores is column or not np.isnan(column).any()):
             return sides
 
     rows = scored_rows(scores, y, weights)
