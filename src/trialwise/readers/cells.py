@@ -85,7 +85,7 @@ def tidy_label(text: str) -> str:
 
 def folded(text: str) -> str:
     """What two spellings of one label have in common."""
-    return " ".join(tidy_label(text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", tidy_label(text)).casefold().split()).removesuffix(".")
 
 
 def merged_labels(texts: Sequence[str], counts: Iterable[int]) -> list[str | None]:

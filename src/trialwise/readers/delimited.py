@@ -17,8 +17,9 @@ from trialwise.readers.grid import HEADER_ROWS, TOTAL, Grid, Request, empty_rows
 
 _SEPARATORS = ",;\t|"
 _LONGEST_ROW = 1 << 22
+_PIECE = 1 << 18  # Bytes that stay in the processor's cache.
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_PLAIN_NUMBER = re.compile(r" *[+-]?([0-9.]+([eE][+-]?[0-9]+)?|[iI]nf) *")
+_PLAIN_NUMBER = re.compile(r" *[+-]?([0-9.,]+([eE][+-]?[0-9]+)?|[iI]nf) *")
 
 
 @dataclass(frozen=True)
@@ -41,26 +42,32 @@ class Layout:
 
 
 def as_utf8(data: bytes) -> bytes:
-    """Re-encode a text file. Plain ASCII, as nearly every large file is, needs nothing."""
+    """Re-encode a text file. ASCII, which is nearly all of any large file, says nothing and is skipped."""
     if data.isascii():
         return data
     import charset_normalizer
 
-    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    pieces = (data[i : i + _PIECE] for i in range(0, len(data), _PIECE))
+    telling = b"".join(piece for piece in pieces if not piece.isascii())
+    # A one-byte sample leaves the choice to which encoding is valid. Judged as prose, a table of numbers in
+    # UTF-8 can look more like Windows-1252, and its minus signs and accents would be garbled.
+    text = charset_normalizer.from_bytes(
+        telling, steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+    ).best()
     if text is None:
         raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    return str(text).encode()
+    return data if text.encoding == "utf_8" else data.decode(text.encoding).encode()
 
 
 def find_layout(data: bytes, request: Request) -> Layout:
     """Find the first row that holds the columns asked for, or else the row most like it."""
     lines = [line[0] for line in islice(_LINE.finditer(data, 0, _LONGEST_ROW), 2 * HEADER_ROWS)]
-    head = b"".join(lines)
-    texts = [line.decode(errors="replace") for line in lines]
-    if not head.strip(b' \r\n"' + _SEPARATORS.encode()):
+    texts = [line.decode(errors="replace").removeprefix("\ufeff") for line in lines]
+    head = "".join(texts)
+    if not head.strip(' \r\n"' + _SEPARATORS):
         raise InputError("It is empty.")
     declared = re.match(r'"?sep=([ -/:-@|\t])', texts[0], re.IGNORECASE)
-    separators = [declared[1]] if declared else [s for s in _SEPARATORS if s.encode() in head] or [","]
+    separators = [declared[1]] if declared else [s for s in _SEPARATORS if s in head] or [","]
 
     def candidates(separator: str) -> Iterator[tuple[int, str, list[str], int]]:
         reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
@@ -70,7 +77,7 @@ def find_layout(data: bytes, request: Request) -> Layout:
     firsts = [next((c for c in candidates(s) if request.is_header(c[2])), None) for s in separators]
     if any(firsts):
         best = min(filter(None, firsts), key=lambda c: (c[0], -len(c[2])))
-    elif b"\0" in head:
+    elif "\0" in head:
         raise InputError("It is not a text table. Save it as CSV in UTF-8, as Parquet or as xlsx.")
     else:
         best = max(chain(*map(candidates, separators)), key=lambda c: request.likeness(c[2]))
@@ -101,7 +108,8 @@ def read_delimited(data: bytes, request: Request) -> Grid:
     commas = "," in "".join(cells)
     # Without a comma in sight the notation is plain, and a look at each cell would only cost time.
     notation = Notation.of(cells if commas or not point_is_usual else (), point_is_usual)
-    typed = _read_typed(data, layout, request, positions) if notation.mark(False) == "." else None
+    mark = notation.mark(column_has_commas=False)
+    typed = _read_typed(data, layout, request, positions, mark) if mark else None
     if typed is None:
         return _read_as_text(data, layout, notation)
     first = layout.header_row + 1
@@ -109,7 +117,9 @@ def read_delimited(data: bytes, request: Request) -> Grid:
     return Grid(layout.header, columns, range(first, first + len(typed)), notation)
 
 
-def _read_typed(data: bytes, layout: Layout, request: Request, positions: dict[str, int]) -> pa.Table | None:
+def _read_typed(
+    data: bytes, layout: Layout, request: Request, positions: dict[str, int], mark: str
+) -> pa.Table | None:
     """Parse on all cores, skipping the columns not needed. None if the file needs a closer look."""
     last_line = data[-10_000:].rstrip(b" \r\n" + _SEPARATORS.encode()).splitlines()[-1:]
     if TOTAL.search(b"".join(last_line).decode(errors="replace")):
@@ -126,7 +136,7 @@ def _read_typed(data: bytes, layout: Layout, request: Request, positions: dict[s
         else:
             types[i] = pa.string()
     try:
-        table = _parse(data, layout, types)
+        table = _parse(data, layout, types, mark)
     except pa.ArrowInvalid:
         return None
     columns = sorted(table.columns, key=lambda column: column.type != pa.float64())
@@ -148,7 +158,7 @@ def _read_as_text(data: bytes, layout: Layout, notation: Notation) -> Grid:
         return "skip"
 
     try:
-        table = _parse(data, layout, dict.fromkeys(range(layout.width), pa.string()), on_odd_row)
+        table = _parse(data, layout, dict.fromkeys(range(layout.width), pa.string()), on_odd_row=on_odd_row)
     except pa.ArrowInvalid:
         _check_quotes(data, layout, None)
         if not ragged:
@@ -169,7 +179,9 @@ def _read_as_text(data: bytes, layout: Layout, notation: Notation) -> Grid:
     return text_grid(layout.header, table.columns[:named], rows, notation)
 
 
-def _parse(data: bytes, layout: Layout, types: dict[int, pa.DataType], on_odd_row: object = None) -> pa.Table:
+def _parse(
+    data: bytes, layout: Layout, types: dict[int, pa.DataType], mark: str = ".", on_odd_row: object = None
+) -> pa.Table:
     by_name = {str(i): kind for i, kind in types.items()}
     end = _end(data)
     if end <= layout.start:
@@ -187,7 +199,9 @@ def _parse(data: bytes, layout: Layout, types: dict[int, pa.DataType], on_odd_ro
             ignore_empty_lines=False,
             invalid_row_handler=on_odd_row,
         ),
-        arrow_csv.ConvertOptions(column_types=by_name, include_columns=list(by_name), null_values=MISSING),
+        arrow_csv.ConvertOptions(
+            column_types=by_name, include_columns=list(by_name), null_values=MISSING, decimal_point=mark
+        ),
     )
 
 
@@ -216,5 +230,5 @@ def _end(data: bytes) -> int:
 def _count_lines(data: bytes, start: int) -> int:
     body = np.frombuffer(data, np.uint8)[start : _end(data)]
     ending = ord("\n") if b"\n" in data else ord("\r")
-    step = 1 << 18  # Pieces that stay in the cache.
-    return 1 + sum(int(np.count_nonzero(body[i : i + step] == ending)) for i in range(0, len(body), step))
+    pieces = (body[i : i + _PIECE] for i in range(0, len(body), _PIECE))
+    return 1 + sum(int(np.count_nonzero(piece == ending)) for piece in pieces)
