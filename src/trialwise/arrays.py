@@ -1,6 +1,6 @@
 """Turn what users pass (lists, arrays, pandas or Polars columns) into checked NumPy arrays."""
 
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,13 @@ def as_codes(labels: ArrayLike, name: str, rows: Bools | slice = slice(None)) ->
 def is_number(value: object) -> bool:
     """Tell whether an option is one real number, of a Python or a NumPy type."""
     return isinstance(value, Real)
+
+
+def check_whole(least: int, **values: object) -> None:
+    """Raise unless each value is a whole number, `least` or more."""
+    for name, value in values.items():
+        if not isinstance(value, Integral) or int(value) < least:
+            raise InputError(f"{name} must be a whole number, {least} or more, but it is {value!r}.")
 
 
 def check_lengths(**arrays: Any) -> None:

@@ -11,8 +11,9 @@ from typing import Any
 
 import numba
 from numba import types
-from numba.core import event
+from numba.core import cgutils, event
 from numba.core.registry import cpu_target
+from numba.extending import intrinsic
 
 # Everything but the flags that assume away NaN and infinity: NaN is the mask.
 FAST_MATH = {"contract", "reassoc", "nsz", "arcp", "afn"}
@@ -72,3 +73,18 @@ def kernel(*arguments: Any, variant: str = "", fast: bool = False) -> Callable[[
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Declare a function that kernels of the same file call, and that is inlined into them."""
     return numba.njit(inline="always", error_model="numpy")(function)
+
+
+@intrinsic
+def stack_memory(typing_context: Any, size: Any) -> Any:
+    """In a kernel, room for a constant number of floats, for `numba.carray` to view.
+
+    The compiler keeps such an array in registers, which it never does with one from `numpy.empty`.
+    """
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+
+    def allocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_data_type(types.float64), size=size.literal_value)
+
+    return types.CPointer(types.float64)(size), allocate

@@ -7,9 +7,8 @@ import math
 
 import numpy as np
 
-from trialwise.arrays import Bools, Floats, Ints
+from trialwise.arrays import Bools, Floats, Ints, check_whole
 from trialwise.errors import InputError, listing
-from trialwise.licking.counts import check_whole
 from trialwise.licking.design import HALF_WAIT, STRATEGIES, course_timing
 from trialwise.licking.events import image_table
 from trialwise.licking.session import IMAGE_PERIOD, Session

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import expit
 
-from trialwise.arrays import Bools
-from trialwise.licking.counts import check_whole
+from trialwise.arrays import Bools, check_whole
 from trialwise.licking.events import image_table
 from trialwise.licking.flags import image_after
 from trialwise.licking.session import Session

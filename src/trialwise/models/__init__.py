@@ -1,0 +1,1 @@
+"""X and y in, weights out: the static and dynamic models. Knows no mouse."""

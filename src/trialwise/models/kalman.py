@@ -1,0 +1,202 @@
+"""Kalman passes over weights that take a random walk, with one scalar observation a row.
+
+Each is compiled for a fixed number of weights K, so that its loops unroll and its state stays in
+registers. Only lower triangles of symmetric matrices are used. Shared arguments, with the letters that
+docs/methods.md gives them:
+
+values   (K, T)  the columns of X
+steps    (T, 2)  how many ordinary steps and how many session steps lead into each row
+drift    (2, K)  the variance of one step of each kind
+gains    (T, K)  g = P x, with P the covariance predicted from earlier rows
+damping  (T,)    1 / f, where f = 1 + curvature * x·g
+pulls    (T, K)  r: the most probable step into a row is its variance times r
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numba import carray, types
+
+from trialwise.arrays import Floats
+from trialwise.compiled import Kernel, helper, kernel, reads, stack_memory, writes
+
+_WALK = (reads(ndim=2), reads(ndim=2), reads(ndim=2), reads())
+
+
+class Passes(NamedTuple):
+    smooth: Kernel
+    variances: Kernel
+
+
+@helper
+def _symmetric_product(matrix: Floats, vector: Floats, product: Floats, K: int) -> None:
+    for j in range(K):
+        total = 0.0
+        for k in range(K):
+            total += matrix[max(j, k), min(j, k)] * vector[k]
+        product[j] = total
+
+
+@cache
+def passes(K: int) -> Passes:
+    square = K * K
+
+    @kernel(
+        *_WALK,
+        reads(),
+        reads(),
+        types.bool_,
+        writes(ndim=2),
+        writes(),
+        writes(ndim=2),
+        writes(ndim=2),
+        writes(),
+        writes(),
+        variant=str(K),
+        fast=True,
+    )
+    def smooth(
+        values: Floats,
+        steps: Floats,
+        drift: Floats,
+        curvature: Floats,
+        target: Floats,
+        prior_variance: Floats,
+        refactor: bool,
+        gains: Floats,
+        damping: Floats,
+        last_covariance: Floats,
+        pulls: Floats,
+        first_weights: Floats,
+        logits: Floats,
+    ) -> float:
+        """Maximise a quadratic expansion under the walk, and return twice the negative log prior.
+
+        Without `refactor`, the gains and damping of the last call serve a new target.
+        """
+        P = carray(stack_memory(square), (K, K))
+        x, g = carray(stack_memory(K), K), carray(stack_memory(K), K)
+        w, r = carray(stack_memory(K), K), carray(stack_memory(K), K)
+        for j in range(K):
+            w[j] = r[j] = 0.0
+            for k in range(K):
+                P[j, k] = prior_variance[j] if j == k else 0.0
+
+        for t in range(len(logits)):
+            predicted = 0.0
+            for k in range(K):
+                x[k] = values[k, t]
+                predicted += x[k] * w[k]
+            if refactor:
+                for k in range(K):
+                    P[k, k] += steps[t, 0] * drift[0, k] + steps[t, 1] * drift[1, k]
+                _symmetric_product(P, x, g, K)
+                spread = 0.0
+                for k in range(K):
+                    spread += x[k] * g[k]
+                shrink = 1 / (1 + curvature[t] * spread)
+                c = curvature[t] * shrink
+                for j in range(K):
+                    for k in range(K):
+                        if k <= j:
+                            P[j, k] -= c * g[j] * g[k]
+                    gains[t, j] = g[j]
+                damping[t] = shrink
+            innovation = (target[t] - curvature[t] * predicted) * damping[t]
+            for k in range(K):
+                w[k] += gains[t, k] * innovation
+            logits[t] = innovation
+        if refactor:
+            for j in range(K):
+                for k in range(K):
+                    last_covariance[j, k] = P[max(j, k), min(j, k)]
+
+        # Undoing steps from the last row's weights never multiplies rounding error by the wide prior.
+        penalty = 0.0
+        for back in range(len(logits)):
+            row = np.uint64(len(logits) - 1 - back)
+            explained = logit = 0.0
+            for k in range(K):
+                explained += gains[row, k] * r[k]
+                logit += values[k, row] * w[k]
+            residual = logits[row] - curvature[row] * damping[row] * explained
+            cost = 0.0
+            for k in range(K):
+                r[k] += values[k, row] * residual
+                step = (steps[row, 0] * drift[0, k] + steps[row, 1] * drift[1, k]) * r[k]
+                w[k] -= step
+                cost += step * r[k]
+            for k in range(K):
+                pulls[row, k] = r[k]
+            logits[row] = logit
+            penalty += cost
+        for k in range(K):
+            first_weights[k] = w[k]
+            penalty += w[k] * w[k] / prior_variance[k]
+        return penalty
+
+    @kernel(
+        *_WALK,
+        reads(ndim=2),
+        reads(),
+        reads(ndim=2),
+        writes(),
+        writes(ndim=2),
+        writes(ndim=2),
+        variant=str(K),
+        fast=True,
+    )
+    def variances(
+        values: Floats,
+        steps: Floats,
+        drift: Floats,
+        curvature: Floats,
+        gains: Floats,
+        damping: Floats,
+        last_covariance: Floats,
+        logit_variance: Floats,
+        information: Floats,
+        weight_variance: Floats,
+    ) -> None:
+        """Find each logit's variance and the diagonal of N; and each weight's variance, if it has rows."""
+        N, P = carray(stack_memory(square), (K, K)), carray(stack_memory(square), (K, K))
+        x, g = carray(stack_memory(K), K), carray(stack_memory(K), K)
+        h, smoothed = carray(stack_memory(K), K), carray(stack_memory(K), K)
+        for j in range(K):
+            smoothed[j] = last_covariance[j, j]
+            for k in range(K):
+                N[j, k], P[j, k] = 0.0, last_covariance[j, k]
+
+        for back in range(len(damping)):
+            row = np.uint64(len(damping) - 1 - back)
+            for k in range(K):
+                x[k], g[k] = values[k, row], gains[row, k]
+            _symmetric_product(N, g, h, K)
+            spread = learnt = 0.0
+            for k in range(K):
+                spread += x[k] * g[k]
+                learnt += g[k] * h[k]
+            shrink = damping[row]
+            c = curvature[row] * shrink
+            logit_variance[row] = (spread - learnt * shrink) * shrink
+            for k in range(K):
+                h[k] = c * (0.5 * (1 + c * learnt) * x[k] - h[k])
+            for j in range(K):
+                for k in range(K):
+                    if k <= j:
+                        N[j, k] += x[j] * h[k] + h[j] * x[k]
+                information[row, j] = N[j, j]
+            if len(weight_variance):
+                # P is rebuilt backwards, not stored, and each variance follows from the next row's.
+                for j in range(K):
+                    overlap = 0.0
+                    for k in range(K):
+                        P[j, k] += c * g[j] * g[k]
+                        overlap += N[max(j, k), min(j, k)] * P[j, k]
+                    q = steps[row, 0] * drift[0, j] + steps[row, 1] * drift[1, j]
+                    weight_variance[row, j] = smoothed[j]
+                    smoothed[j] += q * (2 * overlap - 1 - q * N[j, j])
+                    P[j, j] -= q
+
+    return Passes(smooth, variances)

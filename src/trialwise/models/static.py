@@ -1,0 +1,170 @@
+"""Logistic regression with a Gaussian prior."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trialwise.arrays import Floats
+from trialwise.compiled import kernel, reads, writes
+from trialwise.errors import InputError
+from trialwise.models.fit import Fit
+from trialwise.models.model import TOLERANCE, Model
+from trialwise.models.newton import Expansion, base_rate, expand, find_mode
+from trialwise.models.problem import Problem
+
+TILE = 512
+
+
+@dataclass(frozen=True, kw_only=True)
+class StaticModel(Model):
+    """Logistic regression: one set of weights for every row.
+
+    Parameters
+    ----------
+    prior_sd : float or one per weight, optional
+        The SD of each weight's Gaussian prior, in the units of X. By default 16 divided by the column's
+        scale, which is weak and makes predictions independent of units.
+
+    Examples
+    --------
+    >>> import trialwise as tw
+    >>> fit = tw.StaticModel().fit([[1, 0]] * 4 + [[1, 1]] * 4, [0, 0, 0, 1, 0, 1, 1, 1])
+    >>> fit.weights.round(1), fit.converged
+    (array([-1.1,  2.2]), True)
+    """
+
+    name: ClassVar[str] = "static"
+
+    def solve(self, problem: Problem) -> Fit:
+        values, scale, _ = problem.columns
+        prior_sd = self.scaled_prior_sd(problem)
+        y = problem.y[problem.scored]
+        regression = Regression(values, prior_sd)
+        mode = find_mode(regression, y, regression.start(y), TOLERANCE)
+        root = np.linalg.inv(regression.cholesky)
+        log_volume = -np.log(regression.cholesky.diagonal() * prior_sd).sum()
+        return Fit(
+            model=self.name,
+            names=problem.names,
+            weights=regression.weights / scale,
+            weight_sd=np.sqrt((root * root).sum(axis=0)) / scale,
+            covariance=root.T @ root / scale / scale[:, np.newaxis],
+            sigma=np.zeros(len(scale)),
+            session_sigma=None,
+            log_evidence=float(mode.log_posterior + log_volume),
+            converged=mode.converged,
+            sigma_at_bound=np.zeros(len(scale), np.bool_),
+        )
+
+    def combination_sd(self, problem: Problem, fit: Fit, coefficients: Floats) -> Floats:
+        return np.sqrt(coefficients @ fit.covariance @ coefficients)
+
+
+def fit_static(X: ArrayLike, y: ArrayLike) -> Floats:
+    """The static model's weights, one for each column of X.
+
+    Examples
+    --------
+    >>> import trialwise as tw
+    >>> tw.fit_static([[1, 0]] * 4 + [[1, 1]] * 4, [0, 0, 0, 1, 0, 1, 1, 1]).round(1)
+    array([-1.1,  2.2])
+    """
+    return StaticModel().fit(X, y).weights
+
+
+class Regression:
+    """The static model's Newton step. It keeps the last weights and the factor of their precision."""
+
+    def __init__(self, values: Floats, prior_sd: Floats) -> None:
+        self.values, self.prior_sd = values, prior_sd
+        self.weights = np.zeros(len(values))
+        self.cholesky = np.zeros((len(values), len(values)))
+        self._tile = np.empty(TILE)
+
+    def __call__(self, at: Expansion) -> tuple[Floats, float]:
+        logits = np.empty(len(at.logits))
+        penalty = _solve(
+            self.values,
+            self.prior_sd,
+            at.curvature,
+            at.target,
+            self._tile,
+            self.cholesky,
+            self.weights,
+            logits,
+        )
+        if not np.isfinite(penalty):
+            raise InputError(
+                "The columns of X are too nearly collinear to tell apart. "
+                "Centre those that lie far from zero, drop repeats, or use a smaller prior_sd."
+            )
+        return logits, penalty
+
+    def start(self, y: Floats) -> Expansion:
+        """On a long table, the fit to a sample of its rows, which saves several passes over them all."""
+        if len(y) < 5_000 * len(self.values):
+            return base_rate(y)
+        sample = Regression(np.ascontiguousarray(self.values[:, ::31]), self.prior_sd)
+        sampled = np.ascontiguousarray(y[::31])
+        find_mode(sample, sampled, sample.start(sampled), 0.1)
+        return expand(sample.weights @ self.values, y)
+
+
+@kernel(reads(ndim=2), reads(), reads(), reads(), writes(), writes(ndim=2), writes(), writes(), fast=True)
+def _solve(
+    values: Floats,
+    prior_sd: Floats,
+    curvature: Floats,
+    target: Floats,
+    weighted: Floats,
+    cholesky: Floats,
+    weights: Floats,
+    logits: Floats,
+) -> float:
+    """Solve the normal equations. BLAS is slower at these shapes, and its sums vary with its threads."""
+    width, n = values.shape
+    for j in range(width):
+        weights[j] = 0.0
+        for k in range(j + 1):
+            cholesky[j, k] = 1 / prior_sd[j] ** 2 if j == k else 0.0
+    for start in range(0, n, TILE):
+        tile_curvature, tile_target = curvature[start : start + TILE], target[start : start + TILE]
+        for j in range(width):
+            column, total = values[j, start : start + TILE], 0.0
+            for t in range(len(column)):
+                weighted[t] = column[t] * tile_curvature[t]
+                total += column[t] * tile_target[t]
+            weights[j] += total
+            for k in range(j + 1):
+                other, total = values[k, start : start + TILE], 0.0
+                for t in range(len(other)):
+                    total += weighted[t] * other[t]
+                cholesky[j, k] += total
+
+    for j in range(width):
+        for k in range(j + 1):
+            total = cholesky[j, k]
+            for i in range(k):
+                total -= cholesky[j, i] * cholesky[k, i]
+            cholesky[j, k] = np.sqrt(total) if j == k else total / cholesky[k, k]
+        for k in range(j):
+            weights[j] -= cholesky[j, k] * weights[k]
+        weights[j] /= cholesky[j, j]
+    penalty = 0.0
+    for j in range(width - 1, -1, -1):
+        for k in range(j + 1, width):
+            weights[j] -= cholesky[k, j] * weights[k]
+        weights[j] /= cholesky[j, j]
+        penalty += (weights[j] / prior_sd[j]) ** 2
+
+    for start in range(0, n, TILE):
+        tile = logits[start : start + TILE]
+        for t in range(len(tile)):
+            tile[t] = 0.0
+        for j in range(width):
+            column, weight = values[j, start : start + TILE], weights[j]
+            for t in range(len(tile)):
+                tile[t] += weight * column[t]
+    return penalty
