@@ -1,6 +1,7 @@
 """Intervals for an AUC, for the difference of two, and for a mean over independent units."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,6 +39,10 @@ class AucInterval(Record):
     se: float
     note: str
 
+    def __iter__(self) -> Iterator[float]:
+        """Allow `low, high = interval`."""
+        return iter((self.low, self.high))
+
     def __str__(self) -> str:
         limits = (
             "no interval" if math.isnan(self.low) else f"{self.low:.3f} to {self.high:.3f}, {self.method}"
@@ -56,6 +61,7 @@ class AucComparison(Record):
     method: str
     se: float
     note: str
+    degrees: float = math.inf  # Of freedom, behind the limits and `p`.
 
     def __str__(self) -> str:
         limits = f"{self.low:+.3f} to {self.high:+.3f}, p = {self.p:.2g}, {self.method}"
@@ -123,7 +129,7 @@ def auc_interval(
     if (pairs := error.pairs) and auc != 0.5:
         low, high = _bounds(auc, pairs, level)
         return AucInterval(auc, low, high, _BOUND, 0.0, _bound_note(pairs))
-    low, high, _ = _limits(auc, error.se, error.degrees, level)
+    low, high, _ = t_limits(auc, error.se, error.degrees, level)
     return AucInterval(auc, max(low, 0.0), min(high, 1.0), error.method, error.se, error.note)
 
 
@@ -155,8 +161,10 @@ def compare_auc(
         (low_a, high_a), (low_b, high_b) = _bounds(first, pairs, level), _bounds(second, pairs, level)
         p = min(1.0, 2 * 0.5**pairs) if difference else 1.0
         return AucComparison(difference, low_a - high_b, high_a - low_b, p, _BOUND, 0.0, _bound_note(pairs))
-    low, high, p = _limits(difference, error.se, error.degrees, level)
-    return AucComparison(difference, max(low, -1.0), min(high, 1.0), p, error.method, error.se, error.note)
+    low, high, p = t_limits(difference, error.se, error.degrees, level)
+    return AucComparison(
+        difference, max(low, -1.0), min(high, 1.0), p, error.method, error.se, error.note, error.degrees
+    )
 
 
 def mean_interval(values: ArrayLike, level: float = 0.95) -> MeanInterval:
@@ -176,7 +184,7 @@ def mean_interval(values: ArrayLike, level: float = 0.95) -> MeanInterval:
         raise InputError("values must be finite, or NaN where there is none.")
     mean = float(known.mean()) if len(known) else math.nan
     se = float(known.std(ddof=1)) / math.sqrt(len(known)) if len(known) >= FEWEST_UNITS else math.nan
-    return MeanInterval(mean, *_limits(mean, se, len(known) - 1, level))
+    return MeanInterval(mean, *t_limits(mean, se, len(known) - 1, level))
 
 
 def holm(p_values: ArrayLike) -> Floats:
@@ -290,7 +298,7 @@ def _too_few(units: Units, noun: str) -> str:
     return f"The {scarce} rows lie in only {counted(units.fewest, noun)}, and an interval needs three."
 
 
-def _limits(estimate: float, se: float, degrees: float, level: float) -> tuple[float, float, float]:
+def t_limits(estimate: float, se: float, degrees: float, level: float = 0.95) -> tuple[float, float, float]:
     """The t limits, and the two-sided p-value against 0."""
     if math.isnan(se):
         return math.nan, math.nan, math.nan
