@@ -48,3 +48,8 @@ def no_such_column(name: str, columns: Iterable[object]) -> str:
     if nearest:
         return f"There is no column {name!r}. Did you mean {listing(known[key] for key in nearest)}?"
     return f"There is no column {name!r}. The columns are {listing(known.values(), most=20)}."
+
+
+def plain(text: object) -> str:
+    """Spell out control characters, so that a user's text cannot steer a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))

@@ -1,0 +1,1 @@
+"""One session, one table or a population, analysed in memory."""

@@ -1,0 +1,57 @@
+"""Take outcomes and other columns from a user's table."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trialwise.arrays import Floats
+from trialwise.errors import InputError, listing, no_such_column, warn
+from trialwise.outcomes import as_outcomes, label_key
+
+
+def as_names(names: str | Iterable[str], role: str) -> list[str]:
+    listed = [names] if isinstance(names, str) else list(names)
+    if not listed:
+        raise InputError(f"Name at least one {role} column.")
+    return listed
+
+
+def as_frame(table: Any, names: Iterable[str | None]) -> pd.DataFrame:
+    """The named columns of a pandas or Polars table, or of a dict of columns."""
+    wanted = [name for name in names if name is not None]
+    if repeated := {name for name in wanted if wanted.count(name) > 1}:
+        raise InputError(
+            f"Each column can be named once and for one role, unlike {listing(sorted(repeated))}."
+        )
+    try:
+        frame = table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The table must be a DataFrame or a dict of columns: {error}") from None
+    if absent := [no_such_column(str(name), frame.columns) for name in wanted if name not in frame]:
+        raise InputError(" ".join(absent))
+    if frame[wanted].shape[1] > len(wanted):
+        raise InputError(f"Several columns are named {listing(frame.columns[frame.columns.duplicated()])}.")
+    return frame[wanted]
+
+
+def outcomes_of(column: pd.Series, positive: object, negative: object) -> Floats:
+    y = as_outcomes(column, positive, negative, name=f"The column {column.name!r}")
+    if positive is not None and negative is None:
+        others = {label_key(label): label for label in column[y == 0].unique()}
+        if len(others) > 1:
+            warn(
+                f"The labels {listing(others.values())} all count as negative. "
+                "To leave out all but one of them, name it with --negative."
+            )
+    return y
+
+
+def require_both_outcomes(y: Floats, name: str) -> None:
+    positives, negatives = np.count_nonzero(y == 1), np.count_nonzero(y == 0)
+    if not (positives and negatives):
+        raise InputError(
+            f"The column {name!r} has {positives:,} positive and {negatives:,} negative usable rows. "
+            "With only one outcome or none there is nothing to rank: both outcomes are needed."
+        )
