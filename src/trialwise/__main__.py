@@ -1,0 +1,5 @@
+"""`python -m trialwise`."""
+
+from trialwise.cli import main
+
+main()

@@ -1,0 +1,85 @@
+"""Progress, warnings and errors, all on stderr and as plain text."""
+
+import functools
+import io
+import logging
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from trialwise.errors import InputError, TrialwiseWarning, plain
+
+UNUSABLE_INPUT, INTERRUPTED = 2, 130
+
+
+def say(message: object) -> None:
+    print("\n".join(map(plain, str(message).split("\n"))), file=sys.stderr)
+
+
+class _SayOnce(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            say(message)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.once(record.getMessage())
+
+
+def explained(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn a command's warnings and errors into plain lines and an exit status."""
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # A name must not fail on a legacy code page.
+        handler, logger = _SayOnce(), logging.getLogger("trialwise")
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("always", TrialwiseWarning)
+                warnings.showwarning = lambda message, *_, **__: handler.once(f"Warning: {message}")
+                command(**options)
+        except InputError as error:
+            say(f"Error: {error}")
+            raise typer.Exit(UNUSABLE_INPUT) from None
+        except MemoryError:
+            say("Error: This input needs more memory than there is. Use fewer rows or columns.")
+            raise typer.Exit(UNUSABLE_INPUT) from None
+        except KeyboardInterrupt:
+            say("Stopped. Finished sessions are kept: run the same command to resume.")
+            raise typer.Exit(INTERRUPTED) from None
+        finally:
+            logger.removeHandler(handler)
+
+    return run
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal. In a log, such as a cluster job's, a line at each tenth of a long run."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    if not console.is_terminal:
+
+        def log(done: int, total: int) -> None:
+            if total >= 20 and done * 10 % total < 10:
+                say(f"{title}: {done:,} of {total:,}")
+
+        yield log
+        return
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    with progress.Progress(title, *columns, console=console, transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,1 @@
+"""Folders that trialwise writes: results and simulated studies."""

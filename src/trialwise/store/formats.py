@@ -1,0 +1,84 @@
+"""Tables as CSV that a spreadsheet opens safely, and values as strict JSON."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+# A spreadsheet runs a cell that opens like a formula, unless an apostrophe comes first. Text that opens
+# with an apostrophe gets one too, so that removing the first always gives the text back.
+_NEEDS_APOSTROPHE = r"^(['\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])"  # noqa: RUF001
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"  # Without it, Excel reads UTF-8 as a legacy encoding.
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    columns = [_for_spreadsheets(pa.array(column, from_pandas=True)) for _, column in frame.items()]
+    names = _for_spreadsheets(pa.array(map(str, frame.columns), pa.string())).to_pylist()
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(pa.table(columns, names=names), sink)
+    content: bytes = sink.getvalue().to_pybytes()
+    return content if content.isascii() else _BYTE_ORDER_MARK + content
+
+
+def read_csv(path: Path, text: Iterable[str] = (), columns: Sequence[str] = ()) -> pd.DataFrame:
+    """Read back what `csv_bytes` wrote. The `text` columns stay text, so '007' and 'NA' survive."""
+    stored = _for_spreadsheets(pa.array(text, pa.string())).to_pylist()
+    table = pyarrow.csv.read_csv(
+        path,
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+        convert_options=pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(stored, pa.string()),
+            include_columns=columns,
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )
+    restored = [_restored(column) for column in table.columns]
+    return pa.table(restored, names=[name.removeprefix("'") for name in table.column_names]).to_pandas()
+
+
+def text_columns(frame: pd.DataFrame) -> list[str]:
+    """The columns to name to `read_csv`."""
+    kinds = {str(name): pd.api.types.infer_dtype(column) for name, column in frame.items()}
+    return [name for name, kind in kinds.items() if kind in ("string", "categorical")]
+
+
+def json_text(value: Any) -> str:
+    """JSON with null in place of NaN and infinity."""
+    return json.dumps(_strict(value), indent=2, allow_nan=False) + "\n"
+
+
+def _for_spreadsheets(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+        return column
+    risky = pc.and_not(
+        pc.match_substring_regex(column, _NEEDS_APOSTROPHE), pc.match_substring_regex(column, _NUMBER)
+    )
+    return pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
+
+
+def _restored(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_string(column.type):
+        return pc.replace_substring_regex(column, "^'", "", max_replacements=1)
+    return column.cast(pa.float64()) if pa.types.is_null(column.type) else column
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
