@@ -12,13 +12,13 @@ from trialwise.arrays import Bools, Floats
 from trialwise.models.newton import Expansion, Mode
 from trialwise.models.walk import Walk
 
-FIRST_SIGMAS = (0.05, 0.003, 0.3)  # On scaled columns.
+FIRST_SIGMAS = (0.03, 0.003, 0.3)  # On scaled columns. Further starts are scattered between these.
 MAX_EVALUATIONS = 200
 GAIN_TOLERANCE = 1e-5  # Stop when a further step promises less evidence than this.
+MODE_TOLERANCE = 0.05  # The search needs only a rough mode, as the evidence is corrected for the rest,
+EVIDENCE_NOISE = 3e-3  # which leaves it up to this far off.
 LONGEST_STEP = 2.0
-MODE_TOLERANCE = 0.05
-MEMORY = 8
-FLOOR = 30
+SAME_PEAK = 0.5  # A start that comes this near a higher peak in every coordinate would only find it again.
 
 
 class Optimum(NamedTuple):
@@ -31,7 +31,7 @@ class _Point(NamedTuple):
     u: Floats
     log_evidence: float
     gradient: Floats
-    curvature: Floats  # What theory expects of each coordinate on its own.
+    stiffness: Floats  # The root of the curvature that theory expects of each coordinate on its own.
     mode: Mode
 
 
@@ -61,7 +61,7 @@ class _Search:
     ) -> None:
         self.walk, self.y, self.drift, self.free = walk, y, drift, free
         precision = np.einsum("kt,kt->k", walk.values, walk.values) * start.curvature.mean()
-        self.floor = np.minimum(FLOOR / np.outer(walk.steps.sum(axis=0), precision)[free], ceiling[free])
+        self.floor = np.minimum(10 / np.outer(walk.steps.sum(axis=0), precision)[free], ceiling[free])
         self.top = np.log1p(ceiling[free] / self.floor)
 
     def drift_at(self, u: Floats) -> Floats:
@@ -69,49 +69,60 @@ class _Search:
         drift[self.free] = self.floor * np.expm1(u)
         return drift
 
-    def evaluate(self, u: Floats, start: Expansion, tolerance: float | None = None) -> _Point:
+    def evaluate(self, u: Floats, start: Expansion) -> _Point:
         drift = self.drift_at(u)
-        mode = self.walk.mode(drift, self.y, start, tolerance or MODE_TOLERANCE)
+        mode = self.walk.mode(drift, self.y, start, MODE_TOLERANCE)
         slope = self.walk.slope(mode)
         variance, information = drift[self.free], slope.information[self.free]
         stretch = variance + self.floor
         # A random walk's Fisher information, joining its limits for little drift and for much.
         curvature = (information * stretch) ** 2 / (5 + 4 * np.abs(information) * variance)
-        return _Point(u, slope.log_evidence, slope.gradient[self.free] * stretch, curvature + 1e-3, mode)
+        return _Point(
+            u, slope.log_evidence, slope.gradient[self.free] * stretch, np.sqrt(curvature + 1e-3), mode
+        )
 
     def climb(self, point: _Point, known: list[_Point]) -> tuple[_Point, bool] | None:
-        """Ascend by quasi-Newton steps. Gives None on reaching the slope of a known peak."""
-        history: list[tuple[Floats, Floats]] = []
-        reach = LONGEST_STEP
+        """Ascend by quasi-Newton steps. Gives None on reaching the slope of a known peak.
+
+        Theory says how the curvature changes with the drift, so only its `shape` has to be learnt.
+        """
+        shape, reach = 0.7 * np.eye(len(point.u)), LONGEST_STEP
         for _ in range(MAX_EVALUATIONS):
-            step = self._step(point, history)
+            step = self._step(point, shape)
             gain = step @ point.gradient / 2
-            if not gain > GAIN_TOLERANCE:
-                return point, bool(np.isfinite(gain))
+            if not gain > GAIN_TOLERANCE or reach < 1e-6:
+                return point, bool(gain <= GAIN_TOLERANCE)
             u = np.clip(point.u + step * min(1.0, reach / np.abs(step).max()), 0, self.top)
             if any(
-                np.abs(u - peak.u).max() < 0.3 and point.log_evidence < peak.log_evidence for peak in known
+                np.abs(u - peak.u).max() < SAME_PEAK and point.log_evidence < peak.log_evidence
+                for peak in known
             ):
                 return None
             trial = self.evaluate(u, point.mode.at)
-            moved = trial.u - point.u
-            history = [*history[-MEMORY:], (moved, point.gradient - trial.gradient)]
-            if trial.log_evidence > point.log_evidence - 1e-4:
+            moved, stiffness = u - point.u, (point.stiffness + trial.stiffness) / 2
+            if trial.mode.converged and moved.any():
+                shape = _updated(shape, moved * stiffness, (point.gradient - trial.gradient) / stiffness)
+            if trial.mode.converged and trial.log_evidence > point.log_evidence - EVIDENCE_NOISE:
                 point, reach = trial, min(2 * reach, LONGEST_STEP)
             else:
                 reach = np.abs(moved).max() / 3
         return point, False
 
-    def _step(self, point: _Point, history: list[tuple[Floats, Floats]]) -> Floats:
-        hessian = np.diag(point.curvature)
-        for moved, change in history:
-            expected = hessian @ moved
-            predicted, seen = moved @ expected, moved @ change
-            if seen < 0.2 * predicted:  # Powell's damping keeps the matrix positive definite.
-                share = 0.8 * predicted / (predicted - seen)
-                change, seen = share * change + (1 - share) * expected, 0.2 * predicted
-            hessian += np.outer(change, change) / seen - np.outer(expected, expected) / predicted
-        held = ((point.u <= 0) & (point.gradient < 0)) | ((point.u >= self.top) & (point.gradient > 0))
-        step = np.zeros(len(held))
-        step[~held] = np.linalg.solve(hessian[np.ix_(~held, ~held)], point.gradient[~held])
+    def _step(self, point: _Point, shape: Floats) -> Floats:
+        """Newton's step in the coordinates that are not pressed against a bound."""
+        moving = np.where(point.gradient < 0, point.u > 0, point.u < self.top)
+        step, stiffness = np.zeros(len(moving)), point.stiffness[moving]
+        step[moving] = (
+            np.linalg.solve(shape[moving][:, moving], point.gradient[moving] / stiffness) / stiffness
+        )
         return step
+
+
+def _updated(hessian: Floats, moved: Floats, change: Floats) -> Floats:
+    """The BFGS update, with Powell's damping to keep it positive definite."""
+    expected = hessian @ moved
+    predicted, seen = moved @ expected, moved @ change
+    if seen < 0.2 * predicted:
+        share = 0.8 * predicted / (predicted - seen)
+        change, seen = share * change + (1 - share) * expected, 0.2 * predicted
+    return hessian + change[:, None] * (change / seen) - expected[:, None] * (expected / predicted)

@@ -52,7 +52,7 @@ def cross_validate(
     >>> X, cols = tw.build_design_matrix(table)
     >>> cv = tw.cross_validate(tw.StaticModel(), X, table["bout_start"], split=tw.Blocks(5))
     >>> print(cv.interval)
-    AUC 0.870 (0.843 to 0.897, 5 folds).
+    AUC 0.870 (0.843 to 0.896, 5 folds).
     """
     split = Blocks() if split is None else split
     if isinstance(model, Model):
