@@ -24,8 +24,8 @@ def course_mouse(archetype, seed):
 def test_the_course_numbers_to_the_digit():
     X, y = course_mouse("visual", 0)
     scores, folds = tw.predict_prob(tw.fit_static(X, y), X), tw.cross_val_auc(X, y, n_folds=5)
-    printed = f"{y.mean():.1%} {1 - y.mean():.1%} {tw.auc_score(scores, y):.3f} {folds.mean():.3f} {folds.std():.3f}"
-    assert printed == "17.9% 82.1% 0.880 0.870 0.019"
+    assert f"{y.mean():.1%} {1 - y.mean():.1%} {tw.auc_score(scores, y):.3f}" == "17.9% 82.1% 0.880"
+    assert f"{folds.mean():.3f} ± {folds.std():.3f}" == "0.870 ± 0.019"
 
 
 def test_drift_closes_the_gap_on_dynamic_mice_and_costs_little_on_static_ones():

@@ -83,7 +83,7 @@ class DynamicModel(Model):
             model=self.name,
             names=problem.names,
             weights=weights / scale,
-            weight_sd=np.sqrt(variance) / scale,
+            weight_sd=np.sqrt(variance.clip(min=0)) / scale,
             covariance=covariance / scale / scale[:, np.newaxis],
             sigma=sigma[0],
             session_sigma=None if problem.new_session is None else sigma[1],

@@ -55,7 +55,7 @@ class Model(ABC):
         if self.prior_sd is None:
             return np.full(len(scale), DEFAULT_PRIOR_SD)
         prior_sd = per_weight(self.prior_sd, len(scale), "prior_sd")
-        if not (prior_sd > 0).all():
+        if not (prior_sd > 1e-30).all():
             raise InputError(f"prior_sd must be above 0, but it is {self.prior_sd!r}.")
         return prior_sd * scale
 
@@ -67,8 +67,8 @@ def per_weight(setting: ArrayLike | None, width: int, name: str) -> Floats:
         raise InputError(
             f"{name} must be one number or one for each of the {width} weights, not {setting!r}."
         )
-    if (values < 0).any() or np.isinf(values).any():
-        raise InputError(f"{name} must be finite and not negative, but it is {setting!r}.")
+    if ((values < 0) | (values > 1e30)).any():
+        raise InputError(f"{name} must be at most 1e30 and not negative, but it is {setting!r}.")
     return np.broadcast_to(values, width)
 
 

@@ -1,0 +1,39 @@
+"""Whole processes, start-up included: `trialwise score` beside the script that it replaces."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from harness import compare, python
+
+SCRIPT = """
+import sys, pandas, sklearn.metrics
+table = pandas.read_csv(sys.argv[1], engine=sys.argv[2])
+print(sklearn.metrics.roc_auc_score(table["y"], table["p"]))
+"""
+
+
+def score(n_rows: int, target: int) -> None:
+    rng = np.random.default_rng(n_rows)
+    p = rng.beta(1, 3, n_rows)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "scores.csv")
+        pyarrow.csv.write_csv(pa.table({"y": (rng.random(n_rows) < p).astype(int), "p": p}), path)
+
+        def ours() -> float:
+            printed = python("-m", "trialwise", "score", path, "--outcome", "y", "--score", "p", "--json")
+            return json.loads(printed)["scores"][0]["auc"]
+
+        peers = {
+            "pandas and scikit-learn": lambda: float(python("-c", SCRIPT, path, "c")),
+            "pandas (Arrow engine) and scikit-learn": lambda: float(python("-c", SCRIPT, path, "pyarrow")),
+        }
+        compare(f"`trialwise score`, {n_rows:,} rows", ours, peers, target, lambda a, b: abs(a - b) < 1e-9)
+
+
+def run() -> None:
+    score(1_000, 2)
+    score(10**7, 2)
