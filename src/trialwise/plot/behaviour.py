@@ -1,0 +1,142 @@
+"""Pictures of what a mouse did over time."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from trialwise.arrays import Bools, Floats, as_column, as_floats, check_lengths, check_whole, is_number
+from trialwise.errors import InputError
+from trialwise.licking.flags import table_flags
+from trialwise.licking.session import IMAGE_PERIOD, Session
+from trialwise.outcomes import as_outcomes
+from trialwise.plot.predictions import Predictions, as_scored
+from trialwise.plot.style import (
+    COLOURS,
+    INK,
+    SKY,
+    VERMILION,
+    WIDE,
+    axes,
+    legend_over_data,
+    line_styles,
+    literal,
+)
+from trialwise.plot.thinning import series_points
+
+
+def licks(
+    session: Session, start: float | None = None, stop: float | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw the images, changes, omissions, licks, bout starts and rewards in a window of time.
+
+    Parameters
+    ----------
+    session
+        Licks and rewards are drawn if it has their times. A bout start is drawn at its image's onset.
+    start, stop
+        In seconds on the session's clock. By default from the first image, for a minute.
+    ax
+        Where to draw. By default a new figure.
+
+    Examples
+    --------
+    >>> import trialwise as tw
+    >>> ax = tw.plot.licks(tw.make_mouse("visual", seed=0), 60, 120)
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['images', 'changes', 'omissions', 'bout starts']
+    """
+    if not isinstance(session, Session):
+        raise InputError(f"licks takes a Session, as from read_session, not a {type(session).__name__}.")
+    table, flags = session.table, table_flags(session.table)
+    onsets = np.arange(len(table)) * IMAGE_PERIOD
+    if "time" in table:
+        onsets = as_floats(table["time"].to_numpy(), "time")
+    first, last = float(np.nanmin(onsets)), float(np.nanmax(onsets)) + IMAGE_PERIOD
+    start = first if start is None else start
+    stop = start + 60 if stop is None and is_number(start) else stop
+    if stop is None or not (is_number(start) and is_number(stop) and max(start, first) < min(stop, last)):
+        raise InputError(
+            f"From {start!r} to {stop!r} is no stretch of this session, whose images run from "
+            f"{first:.1f} to {last:.1f} s."
+        )
+    events = {
+        "images": (onsets[~flags["is_omission"]], "#bbbbbb"),
+        "changes": (onsets[flags["is_change"]], COLOURS["visual"]),
+        "omissions": (onsets[flags["is_omission"]], COLOURS["omission"]),
+        "licks": (session.licks, INK),
+        "bout starts": (onsets[flags["bout_start"] == 1], VERMILION),
+        "rewards": (session.rewards, SKY),
+    }
+    rows = {
+        name: (t[(t >= start) & (t <= stop)], colour) for name, (t, colour) in events.items() if t is not None
+    }
+    ax = axes(ax, (7.0, 2.6), xlabel="Time (s)")
+    for row, (name, (times, colour)) in enumerate(rows.items()):
+        ax.vlines(
+            times, row - 0.35, row + 0.35, color=colour, linewidth=0.7 if name == "licks" else 1.8, label=name
+        )
+        if name in ("changes", "omissions"):
+            ax.vlines(times, -0.5, len(rows) - 0.5, color=colour, linewidth=0.8, alpha=0.3, zorder=0)
+    ax.set_yticks(range(len(rows)), rows)
+    ax.set(xlim=(max(start, first - 60), min(stop, last + 60)), ylim=(len(rows) - 0.5, -0.5))
+    return ax
+
+
+def bout_rate(
+    probabilities: Predictions, y: ArrayLike | None = None, *, window: int = 150, ax: Axes | None = None
+) -> Axes:
+    """Draw predicted against observed bout rate over a session, as moving averages.
+
+    Parameters
+    ----------
+    probabilities, y, ax
+        As for `roc`. Every line averages the same images: those with an outcome and all the predictions.
+    window
+        The width of the average, in images.
+
+    Examples
+    --------
+    >>> import trialwise as tw
+    >>> table = tw.make_mouse("dynamic", seed=0).table
+    >>> ax = tw.plot.bout_rate(table["true_p_lick"], table["bout_start"])
+    >>> [line.get_label() for line in ax.lines]
+    ['observed', 'model']
+    """
+    check_whole(1, window=window)
+    scored = as_scored(probabilities, y)
+    outcomes = [as_outcomes(s.cv.y if s.cv else s.y) for s in scored]
+    observed = outcomes[0]
+    if not all(np.array_equal(observed, other, equal_nan=True) for other in outcomes):
+        raise InputError("These predictions are of different outcomes. Draw each on its own.")
+    predicted = [as_floats(as_column(s.scores, "probabilities"), "probabilities") for s in scored]
+    for p in predicted:
+        check_lengths(probabilities=p, y=observed)
+        if np.any((p < 0) | (p > 1)):
+            raise InputError("probabilities must lie from 0 to 1. Convert logits or percentages first.")
+    known = ~np.isnan(observed + np.sum(predicted, axis=0))
+    if not known.any():
+        raise InputError("No image has both an outcome and a prediction.")
+
+    ax = axes(ax, WIDE, xlabel="Image", ylabel=f"Bout rate over {window:,} images")
+    names = [s.name or "model" for s in scored]
+    styles = [{"color": INK, "linewidth": 0.8}, *line_styles(names)]
+    handles: list[Artist] = []
+    for name, values, style in zip(["observed", *names], [observed, *predicted], styles, strict=True):
+        rate = _moving_mean(values, known, window)
+        keep = series_points(rate)
+        handles += ax.plot(keep, rate[keep], label=literal(name), **style)
+    ax.margins(x=0)
+    ax.set_ylim(bottom=0)
+    legend_over_data(ax, handles)
+    return ax
+
+
+def _moving_mean(values: Floats, known: Bools, window: int) -> Floats:
+    first = np.arange(len(values)) - window // 2
+    ends = np.clip([first, first + window], 0, len(values))
+    total, count = (
+        np.diff(np.cumulative_sum(part, include_initial=True)[ends], axis=0)[0]
+        for part in (np.where(known, values, 0), known)
+    )
+    return total / np.where(count > 0, count, np.nan)
