@@ -119,6 +119,9 @@ def test_intervals_and_differences_over_folds(data):
     low, high = static.interval
     assert_allclose([low, high], stats.ttest_1samp(static.fold_auc, 0).confidence_interval())
     assert dynamic.interval.se == pytest.approx(1.5 * stats.sem(dynamic.fold_auc))
+    added = dynamic.interval.se**2 - stats.sem(dynamic.fold_auc) ** 2
+    gain = tw.compare_cv(dynamic, static)
+    assert gain.se**2 == pytest.approx(stats.sem(dynamic.fold_auc - static.fold_auc) ** 2 + added)
     narrow = tw.cross_validate(tw.StaticModel(), data[0][:, :2], data[1])
     paired, expected = tw.compare_cv(static, narrow), stats.ttest_rel(static.fold_auc, narrow.fold_auc)
     assert_allclose([paired.low, paired.high, paired.p], [*expected.confidence_interval(), expected.pvalue])

@@ -121,6 +121,7 @@ def _hold_out(
         converged &= prediction.converged
     if not times.any():
         raise InputError(f"Splitting into {name} leaves no outcome to train on.")
+    units = np.arange(len(tests)) if separate else None
     return CrossValidation(
         model=model.name if isinstance(model, Model) else type(model).__name__,
         split=name,
@@ -130,7 +131,7 @@ def _hold_out(
         fold_auc=np.array(aucs),
         converged=converged,
         calibrated=gives_probabilities(model),
-        error_model=ErrorModel(np.arange(len(tests)) if separate else None, "fold", dynamic, ordered, groups),
+        error_model=ErrorModel(units, "fold", dynamic and not isinstance(split, Forecast), ordered, groups),
     )
 
 

@@ -24,7 +24,7 @@ class ErrorModel(NamedTuple):
 
     units: Ints | None  # For each fold, its independent unit; None to use the rows' own terms.
     noun: str = "fold"
-    shared_training: bool = False  # Whether to widen for folds that err together.
+    bridges_gaps: bool = False  # Whether drifting weights were carried across each held-out stretch.
     ordered: bool | None = None
     groups: ArrayLike | None = None
 
@@ -99,7 +99,7 @@ class CrossValidation:
     def interval(self) -> AucInterval:
         """The 95% interval for the AUC that this model would hold out on more data from this subject."""
         how = self.error_model
-        if (spread := _fold_spread(self.fold_auc, how)) is not None:
+        if (spread := _fold_spread(self.fold_auc, how, _training_variance(self))) is not None:
             low, high, _ = t_limits(self.auc, spread.se, spread.degrees)
             found = AucInterval(self.auc, low, high, spread.method, spread.se, spread.note)
         else:
@@ -143,11 +143,8 @@ def compare_cv(a: CrossValidation, b: CrossValidation) -> AucComparison:
     same_folds = len(a.folds) == len(b.folds) and all(map(np.array_equal, a.folds, b.folds))
     if not same_folds or not np.array_equal(a.y_test, b.y_test, equal_nan=True):
         raise InputError("A paired comparison needs the same outcomes and folds: use one split and seed.")
-    how = a.error_model._replace(
-        shared_training=a.error_model.shared_training or b.error_model.shared_training
-    )
-    difference = a.auc - b.auc
-    spread = _fold_spread(a.fold_auc - b.fold_auc, how)
+    how, difference = a.error_model, a.auc - b.auc
+    spread = _fold_spread(a.fold_auc - b.fold_auc, how, max(map(_training_variance, (a, b))))
     if spread is None:
         rows = compare_auc(a.logits, b.logits, a.y_test, ordered=how.ordered, groups=how.groups)
         if not rows.se > 0:
@@ -192,7 +189,19 @@ def _mean(values: Floats) -> float:
     return math.fsum(known) / len(known) if len(known) else math.nan
 
 
-def _fold_spread(values: Floats, how: ErrorModel) -> _Spread | None:
+def _training_variance(cv: CrossValidation) -> float:
+    """The error in a mean AUC that the spread of folds does not show, and that pairing does not cancel.
+
+    Drifting weights reach a held-out stretch from its two edges, and a rare unlucky edge spoils a whole
+    fold. The allowance is Nadeau and Bengio's: the folds' variance times test size over training size.
+    """
+    known = cv.fold_auc[~np.isnan(cv.fold_auc)]
+    return (
+        float(known.var(ddof=1)) / (len(known) - 1) if cv.error_model.bridges_gaps and len(known) > 1 else 0.0
+    )
+
+
+def _fold_spread(values: Floats, how: ErrorModel, added_variance: float) -> _Spread | None:
     """The error of a mean over folds. None where the rows' own terms must give it."""
     if how.units is None:
         return None
@@ -205,7 +214,5 @@ def _fold_spread(values: Floats, how: ErrorModel) -> _Spread | None:
     se = math.sqrt(math.fsum(totals**2) * k / (k - 1)) / len(units)
     if se < 1e-12:
         return None
-    if not how.shared_training:
-        return _Spread(se, k - 1, counted(k, how.noun))
-    # Nadeau and Bengio's correction: the variance of the mean gains test size over training size.
-    return _Spread(se * math.sqrt(1 + k / (k - 1)), k - 1, f"{counted(k, how.noun)}, widened")
+    method = counted(k, how.noun) + (", widened" if added_variance else "")
+    return _Spread(math.sqrt(se**2 + added_variance), k - 1, method)
