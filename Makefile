@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench bench-checks
+.PHONY: demo test lint bench bench-checks notebooks
 
 demo: $(VENV)/installed
 	$(BIN)/trialwise demo
@@ -35,3 +35,7 @@ $(VENV)/installed: pyproject.toml
 $(VENV)/installed-%: $(VENV)/installed
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
+
+# The examples as Jupyter notebooks, beside their sources.
+notebooks: $(VENV)/installed-notebooks
+	$(BIN)/jupytext --to ipynb examples/*.py
