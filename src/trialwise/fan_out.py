@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -30,37 +31,55 @@ def on_executor(
 ) -> Outcomes[Item]:
     """Keep `window` items in flight. If the executor breaks, the rest stay in the queue."""
     running: dict[Future[Any], Item] = {}
-    broken = False
     try:
-        while running or (queue and not broken):
-            while queue and not broken and len(running) < window:
-                try:
-                    future = executor.submit(work, queue[0])
-                except BrokenExecutor:
-                    broken = True
-                else:
-                    running[future] = queue.popleft()
-            for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
-                lost = BrokenExecutor("it was cancelled") if future.cancelled() else future.exception()
-                yield running.pop(future), lost or future.result()
+        yield from _in_flight(executor, work, queue, window, running)
     finally:
         for future in running:
             future.cancel()
 
 
+def _in_flight(
+    executor: Executor,
+    work: Callable[[Item], Any],
+    queue: deque[Item],
+    window: int,
+    running: dict[Future[Any], Item],
+) -> Outcomes[Item]:
+    """Cancels nothing: loky, told to kill its workers, trips over a future that is cancelled."""
+    broken = False
+    while running or (queue and not broken):
+        while queue and not broken and len(running) < window:
+            try:
+                future = executor.submit(work, queue[0])
+            except Exception:  # Each kind of executor has its own way to say that it is closed or broken.
+                broken = True
+            else:
+                running[future] = queue.popleft()
+        for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+            item = running.pop(future)
+            if future.cancelled():  # As when a scheduler is lost, which is no fault of the item.
+                queue.append(item)
+                broken = True
+            else:
+                yield item, future.exception() or future.result()
+
+
 def on_cores(jobs: int, work: Callable[[Item], Any], queue: deque[Item]) -> Outcomes[Item]:
     """A worker that dies takes its pool's other items with it, so each of those is retried alone."""
     while queue:
-        suspects = []
+        suspects, before = [], len(queue)
         with _pool(jobs) as pool:
-            for item, outcome in on_executor(pool, work, queue, window=3 * jobs):
+            for item, outcome in _in_flight(pool, work, queue, 3 * jobs, {}):
                 if isinstance(outcome, BrokenExecutor):
                     suspects.append(item)
                 else:
                     yield item, outcome
+        if len(queue) == before:  # Workers die as they start.
+            return
         for item in suspects:
             with _pool(1) as pool:
-                yield from on_executor(pool, work, deque([item]), window=1)
+                yield from _in_flight(pool, work, alone := deque([item]), 1, {})
+            queue.extend(alone)
 
 
 @contextmanager
@@ -70,9 +89,31 @@ def _pool(jobs: int) -> Iterator[Executor]:
 
     pool = loky.ProcessPoolExecutor(jobs, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
     try:
+        with _interrupts_held():
+            pool.submit(int)  # The first task starts every worker.
         yield pool
     finally:
-        pool.shutdown(kill_workers=True)
+        with _interrupts_held():
+            pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Put off Ctrl-C. A worker started meanwhile inherits that, so it is never caught half-way up."""
+    if os.name != "posix" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting it later would lift the mask.
+    held = []
+    handler = signal.signal(signal.SIGINT, lambda *_: held.append(True))  # The mask covers this thread only.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, handler)
+    if held:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _serve(parent: int) -> None:

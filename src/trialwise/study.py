@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from trialwise.analysis.frames import kept_apart
 from trialwise.analysis.session import SUMMARY_COLUMNS, analyze
 from trialwise.analysis.settings import Settings
 from trialwise.arrays import check_whole
@@ -20,11 +21,11 @@ from trialwise.fan_out import Outcomes, available_cores, on_cores, on_executor
 from trialwise.readers.find import Source, as_roots, find_sessions
 from trialwise.readers.metadata import metadata_for
 from trialwise.readers.sessions import read_session
-from trialwise.store.folder import claim
+from trialwise.readers.tables import StrPath
+from trialwise.store.folder import REPORT, claim
 from trialwise.store.results import STUDY_FILES, StudyResults, save_study
 from trialwise.store.sessions import Row, Slot, find_slots, images_csv, save_session
-
-StrPath = str | os.PathLike[str]
+from trialwise.version import __version__
 
 _REPLACEABLE = ("mouse", "session_type")  # Metadata overrules what a session's file says of these.
 _SESSIONS_PER_WORKER = 8  # Starting a worker takes about as long as analysing this many.
@@ -79,21 +80,28 @@ def analyze_study(
     chosen, folder, roots = Settings(**settings), Path(out).absolute(), as_roots(paths)
     if jobs is not None:
         check_whole(1, jobs=jobs)
+    if jobs is not None and executor is not None:
+        raise InputError(
+            "--jobs is for this machine's cores, so it does not go with a scheduler or executor."
+        )
+    if metadata is not None:  # The shell's `study/*` may name it too.
+        roots = [root for root in roots if os.path.realpath(root) != os.path.realpath(metadata)]
     _refuse_to_hide_sessions(folder, roots)
     sources = find_sessions(roots, skip=folder)
     labels = _renamed(metadata_for(sources, roots, metadata))
-    by = by and _column_named(by, ["session", *_REPLACEABLE, "design", *labels[sources[0].name]])
-    claim(folder, "analyze", STUDY_FILES)
+    if by is not None:
+        by = _column_named(by, ["session", *_REPLACEABLE, "design", *labels[sources[0].name]])
+    claim(folder, "analyze", [*STUDY_FILES, REPORT] if report else STUDY_FILES)
 
     slots = find_slots(folder, sources, chosen)
     rows = {slot.source.name: slot.finished for slot in slots if slot.finished is not None}
     show = progress or (lambda done, total: None)
     show(len(rows), len(slots))
     waiting = deque(slot for slot in slots if slot.finished is None)
-    with closing(_run(partial(_analyze_slot, chosen), waiting, jobs, executor)) as outcomes:
+    with closing(_run(partial(_analyze_slot, __version__, chosen), waiting, jobs, executor)) as outcomes:
         for slot, outcome in outcomes:
             if isinstance(outcome, BaseException):
-                outcome = _unfinished("failed", f"Its worker was lost, perhaps for lack of memory: {outcome}")
+                outcome = _unfinished("failed", _worker_fault(outcome))
             row, table = outcome
             if table is not None:
                 save_session(folder, slot, row, table)
@@ -102,8 +110,7 @@ def analyze_study(
     if waiting:
         raise InputError("The executor stopped working. Finished sessions are kept: run again to resume.")
 
-    tables = {s.source.name: f"{s.stem}.csv" for s in slots if rows[s.source.name]["status"] == "ok"}
-    results = save_study(folder, asdict(chosen) | {"by": by}, _summary(sources, rows, labels), tables)
+    results = save_study(folder, asdict(chosen) | {"by": by}, _summary(sources, rows, labels), slots)
     if report:
         from trialwise.report.build import write_report
 
@@ -111,8 +118,10 @@ def analyze_study(
     return results
 
 
-def _analyze_slot(settings: Settings, slot: Slot) -> tuple[Row, bytes | None]:
+def _analyze_slot(version: str, settings: Settings, slot: Slot) -> tuple[Row, bytes | None]:
     """A session's summary row and per-image table. Only the calling process writes, never a worker."""
+    if version != __version__:
+        return _unfinished("failed", f"Its worker has trialwise {__version__}. Install {version} there too.")
     try:
         analysis = analyze(replace(read_session(slot.source.path), name=slot.source.name), **asdict(settings))
         return analysis.summary(), images_csv(analysis)
@@ -125,7 +134,12 @@ def _analyze_slot(settings: Settings, slot: Slot) -> tuple[Row, bytes | None]:
 
 
 def _unfinished(status: str, message: str) -> tuple[Row, None]:
-    return {"status": status, "message": message}, None
+    return {"status": status, "message": message.encode(errors="replace").decode()}, None
+
+
+def _worker_fault(error: BaseException) -> str:
+    cause = f"{type(error).__name__}: {error}".splitlines()[0]
+    return f"Its worker was lost. Does it have enough memory, and trialwise installed? ({cause})"
 
 
 def _run(
@@ -145,7 +159,7 @@ def _run(
 
 def _refuse_to_hide_sessions(folder: Path, roots: list[Path]) -> None:
     """A results folder is never searched, so a folder that holds this study's input must not become one."""
-    searched = any(folder.resolve().is_relative_to(root.resolve()) for root in roots)
+    searched = any(Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(root)) for root in roots)
     if searched and folder.is_dir():
         try:
             inside = find_sessions(folder)
@@ -160,7 +174,7 @@ def _renamed(labels: dict[str, dict[str, str | None]]) -> dict[str, dict[str, st
     """Keep a metadata column such as `notes` apart from the summary's own."""
     ours = set(SUMMARY_COLUMNS) - set(_REPLACEABLE)
     return {
-        name: {f"metadata_{key}" if key in ours else key: value for key, value in row.items()}
+        name: {kept_apart(key, ours, "metadata_"): value for key, value in row.items()}
         for name, row in labels.items()
     }
 

@@ -1,6 +1,7 @@
 """Take outcomes and other columns from a user's table."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from trialwise.outcomes import as_outcomes, label_key
 
 
 def as_names(names: str | Iterable[str], role: str) -> list[str]:
-    listed = [names] if isinstance(names, str) else list(names)
+    listed: list[Any] = list(names) if pd.api.types.is_list_like(names) else [names]
     if not listed:
         raise InputError(f"Name at least one {role} column.")
     return listed
@@ -34,6 +35,11 @@ def as_frame(table: Any, names: Iterable[str | None]) -> pd.DataFrame:
     if frame[wanted].shape[1] > len(wanted):
         raise InputError(f"Several columns are named {listing(frame.columns[frame.columns.duplicated()])}.")
     return frame[wanted]
+
+
+def kept_apart(name: str, ours: Container[str], prefix: str) -> str:
+    """Prefix a user's column name if it repeats one of ours, or one that the prefix would make."""
+    return f"{prefix}{name}" if re.sub(f"^({prefix})+", "", str(name)) in ours else name
 
 
 def outcomes_of(column: pd.Series, positive: object, negative: object) -> Floats:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from trialwise.analysis.words import aligned, auc_sentence, is_missing, number, with_limits
-from trialwise.errors import plain
+from trialwise.arrays import is_number
+from trialwise.errors import InputError, plain
 from trialwise.metrics.intervals import AucComparison, AucInterval
 from trialwise.metrics.thresholds import Accuracy
 
@@ -34,6 +35,11 @@ class Judgement:
         rates = (math.nan, math.nan) if accuracy is None else (accuracy.accuracy, accuracy.baseline)
         sentence = auc_sentence(subject, auc, low, high)
         return cls(name, auc, trapezoid, low, high, interval.method, interval.note, *rates, sentence)
+
+
+def check_threshold(threshold: float) -> None:
+    if not (is_number(threshold) and 0 <= threshold <= 1):
+        raise InputError(f"threshold must lie between 0 and 1, but it is {threshold!r}.")
 
 
 def comparison_record(a: str, b: str, comparison: AucComparison, p_adjusted: float) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What many sessions say together, with the mouse as the unit."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -142,16 +143,24 @@ def population(summary: pd.DataFrame, by: str | None = None, seed: int = 0) -> P
     >>> tw.population(summary).cohorts[0].title
     'All: 6 sessions from 3 mice (paper design)'
     """
-    if by is not None and by not in summary:
-        raise InputError(no_such_column(by, summary.columns))
+    needed = ["session", "mouse", "design", "status", *MEASURES, *filter(None, [by])]
+    if absent := [name for name in needed if name not in summary]:
+        raise InputError(no_such_column(absent[0], summary.columns))
     cohorts = []
     for design, sessions in summary[summary["status"] == "ok"].groupby("design"):
         cohorts.append(_cohort(sessions, design, None, seed))
-        for value, members in () if by is None else sessions.groupby(by, dropna=False):
+        groups = sessions.groupby(by, dropna=False) if by else ()
+        for value, members in sorted(groups, key=lambda group: _natural_order(group[0])):
             cohorts.append(
                 _cohort(members, design, f"{by} = {'(blank)' if is_missing(value) else value}", seed)
             )
     return Population(tuple(cohorts))
+
+
+def _natural_order(label: Any) -> tuple[bool, list[Any]]:
+    """Put day 2 before day 10, and blanks last."""
+    parts = re.split(r"([0-9]{1,99}(?:\.[0-9]+)?)", str(label))
+    return is_missing(label), [float(part) if k % 2 else part for k, part in enumerate(parts)]
 
 
 def _cohort(sessions: pd.DataFrame, design: Any, group: str | None, seed: int) -> Cohort:

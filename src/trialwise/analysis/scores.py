@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from trialwise.analysis.frames import as_frame, as_names, outcomes_of, require_both_outcomes
-from trialwise.analysis.judgement import Judgement, comparison_record, describe_judgements
+from trialwise.analysis.judgement import Judgement, check_threshold, comparison_record, describe_judgements
 from trialwise.arrays import Floats, as_floats
 from trialwise.errors import counted, listing, plain, warn
 from trialwise.metrics.curves import roc_curve
 from trialwise.metrics.intervals import auc_interval, compare_auc, holm
 from trialwise.metrics.order import is_sorted
 from trialwise.metrics.thresholds import accuracy
+from trialwise.readers.cells import outgrows_floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +25,7 @@ class TableScores:
 
     outcome: str
     y: Floats
-    values: dict[str, Floats]
+    values: dict[str, Any]
     rows_left_out: int
     threshold: float
     scores: tuple[Judgement, ...]
@@ -91,11 +92,12 @@ def score_table(
     0.75
     """
     names = as_names(scores, "score")
+    check_threshold(threshold)
     frame = as_frame(table, [outcome, *names, group])
     y = outcomes_of(frame[outcome], positive, negative)
-    values = {name: as_floats(frame[name].to_numpy(), f"The column {name!r}") for name in names}
+    values = {name: _scores(frame[name]) for name in names}
     scored = y == y
-    blanks = {name: np.isnan(column) & scored for name, column in values.items()}
+    blanks = {name: np.asarray(pd.isna(column)) & scored for name, column in values.items()}
     blank = np.logical_or.reduce(list(blanks.values()))
     if left_out := int(np.count_nonzero(blank)):
         lacking = listing(name for name in names if blanks[name].any())
@@ -108,7 +110,7 @@ def score_table(
     how: dict[str, Any] = {"ordered": ordered, "groups": None if group is None else frame[group]}
     judgements = []
     for name, column in values.items():
-        probabilities = not np.any(((column < 0) | (column > 1)) & scored)
+        probabilities = column.dtype == float and not np.any(((column < 0) | (column > 1)) & scored)
         right = accuracy(column, y, threshold) if probabilities else None
         interval = auc_interval(column, y, **how)
         judgements.append(Judgement.of(name, repr(name), interval, roc_curve(column, y).area, right))
@@ -116,3 +118,9 @@ def score_table(
     adjusted = holm([pair.p for pair in pairs.values()]).tolist()
     comparisons = [comparison_record(a, b, pairs[a, b], p) for (a, b), p in zip(pairs, adjusted, strict=True)]
     return TableScores(outcome, y, values, left_out, threshold, tuple(judgements), tuple(comparisons))
+
+
+def _scores(column: pd.Series) -> Any:
+    """Floats, unless those would round whole numbers into ties."""
+    floats = as_floats(column.to_numpy(), f"The column {column.name!r}")
+    return column.array if pd.api.types.is_integer_dtype(column) and outgrows_floats(floats) else floats

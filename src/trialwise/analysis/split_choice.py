@@ -76,5 +76,7 @@ def _sorting_column(predictors: pd.DataFrame) -> str | None:
 
 
 def _blocks_are_mixed(problem: Problem, blocks: Blocks) -> bool:
+    if len(problem.y) < blocks.n_folds:
+        return False
     outcomes = (problem.y[fold.test] for fold in blocks.folds(problem.y))
     return all(np.any(y == 1) and np.any(y == 0) for y in outcomes)

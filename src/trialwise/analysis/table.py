@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from trialwise.analysis.encoding import Encoding, unusable_rows
 from trialwise.analysis.frames import as_frame, as_names, outcomes_of, require_both_outcomes
-from trialwise.analysis.judgement import Judgement, comparison_record
+from trialwise.analysis.judgement import Judgement, check_threshold, comparison_record
 from trialwise.analysis.split_choice import choose_split
 from trialwise.analysis.table_fit import ModelResult, Subject, TableFit
 from trialwise.arrays import Floats, as_codes
@@ -86,12 +86,15 @@ def fit_table(
     array([0.2, 0.9])
     """
     names = as_names(predictors, "predictor")
+    check_threshold(threshold)
     frame = as_frame(table, [outcome, *names, group, session])
     if any(setting is not None for setting in (session, sigma, session_sigma)):
         if ordered is False:
             raise InputError(
                 "Sessions and drift need rows in time order, so they do not go with --independent."
             )
+        if session is None and session_sigma is not None:
+            raise InputError("--session-sigma needs --session COL, a column that marks days.")
         ordered = True
     y = outcomes_of(frame[outcome], positive, negative)
     dropped = unusable_rows(frame[names], y == y, missing)
@@ -176,7 +179,7 @@ def _sessions(frame: pd.DataFrame, session: str | None, rows: Any) -> Any:
 def _origin(X: Floats, y: Floats) -> Floats:
     """What centring takes from each column: nothing from the intercept, and all of a constant."""
     scored = X[y == y]
-    origin = scored[0] + (scored - scored[0]).mean(axis=0)
+    origin = scored[0] + ((scored - scored[0]) / len(scored)).sum(axis=0)
     origin[0] = 0
     return origin
 

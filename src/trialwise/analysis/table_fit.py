@@ -1,6 +1,5 @@
 """What fitting a table gives: weights on the user's scale, held-out judgements, and predictions."""
 
-import re
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from trialwise.analysis.encoding import Encoding
-from trialwise.analysis.frames import as_frame
+from trialwise.analysis.frames import as_frame, kept_apart
 from trialwise.analysis.judgement import Judgement, describe_judgements
 from trialwise.analysis.words import aligned, number
 from trialwise.arrays import Floats, Ints
@@ -93,17 +92,15 @@ class TableFit:
             for (_, rows), fit in zip(self.subjects, result.fits, strict=True):
                 full[rows] = predict_prob(fit.weights, self.X[rows])
             columns[f"{name}_prediction"] = np.where(unscored, full, result.cv.scores)
-        source = np.where(
-            np.isnan(columns["static_prediction"]), None, np.where(unscored, "full fit", "held out")
-        )  # type: ignore[call-overload]
+        source = pd.Series(np.where(unscored, "full fit", "held out")).mask(
+            np.isnan(columns["static_prediction"])
+        )
         fold = np.full(len(self.y), np.nan)
         for index, test in enumerate(self.models["static"].cv.folds):
             fold[test[~unscored[test]]] = index
         ours = pd.DataFrame({"observed": self.y, **columns, "prediction_from": source, "fold": fold})
         theirs = pd.DataFrame() if beside is None else beside.reset_index(drop=True)
-        theirs = theirs.rename(
-            columns=lambda name: f"input_{name}" if re.sub("^(input_)+", "", str(name)) in ours else name
-        )
+        theirs = theirs.rename(columns=lambda name: kept_apart(name, ours.columns, "input_"))
         return pd.concat([theirs, ours], axis=1)
 
     def trial_weights(self) -> pd.DataFrame:

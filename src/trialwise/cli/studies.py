@@ -1,6 +1,7 @@
 """The commands on licking sessions, and the one that rebuilds any report."""
 
 import itertools
+import logging
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -16,27 +17,25 @@ from trialwise.errors import InputError, counted, plain
 SOME_FAILED = 1
 
 Seed = Annotated[int, Option(min=0, help="For everything random.")]
+Report = Annotated[bool, Option(help="Write report.html.")]
+Results = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The results folder.")]
 
 
-def demo(
-    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="The results folder.")] = Path(
-        "trialwise-demo"
-    ),
-) -> None:
+def demo(out: Results = Path("trialwise-demo"), report: Report = True) -> None:
     """Simulate a small study, analyse it, and say where the results are."""
     from trialwise.store.folder import claim
     from trialwise.store.results import STUDY_FILES
 
     claim(out, "analyze", STUDY_FILES)
     simulate(out / "study", mice=6, sessions=3)
-    _analyze([out / "study"], out)
+    _analyze([out / "study"], out, report=report)
 
 
 def analyze(
     paths: Annotated[
         list[Path], Argument(help="Session folders, NWB files, tables, or folders that hold them.")
     ],
-    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="The results folder.")],
+    out: Results,
     metadata: Annotated[
         Path | None, Option(metavar="TABLE", help="Columns session, mouse and any others.")
     ] = None,
@@ -52,7 +51,7 @@ def analyze(
     folds: Annotated[int, Option(min=2, help="Contiguous blocks to hold out and to forecast.")] = 5,
     starts: Annotated[int, Option(min=1, help="Starting points in the search for sigma.")] = 3,
     seed: Seed = 0,
-    report: Annotated[bool, Option(help="Write report.html.")] = True,
+    report: Report = True,
 ) -> None:
     """Fit and judge licking sessions. A rerun skips what is finished."""
     with _cluster(scheduler) as executor:
@@ -67,10 +66,12 @@ def report(
     ] = None,
 ) -> None:
     """Rebuild the report and figures from saved results."""
-    from trialwise.report.build import write_report
     from trialwise.store.results import load_results
 
-    print(f"The report is {plain(write_report(load_results(folder), figures))}")
+    results = load_results(folder)
+    from trialwise.report.build import write_report
+
+    print(f"The report is {plain(write_report(results, figures))}")
     if figures:
         print(f"The figures are in {plain(folder / 'figures')}")
 
@@ -93,9 +94,13 @@ def simulate(
 def _analyze(paths: list[Path], out: Path, **options: Any) -> None:
     from trialwise.study import analyze_study
 
-    with progress_bar("Analysing") as show:
-        results = analyze_study(paths, out, progress=show, **options)
-    first = "report.html" if options.get("report", True) else "summary.csv"
+    try:
+        with progress_bar("Analysing") as show:
+            results = analyze_study(paths, out, progress=show, **options)
+    except KeyboardInterrupt:
+        say("Finished sessions are kept: run the same command to resume.")
+        raise
+    first = "report.html" if options["report"] else "summary.csv"
     print(f"{results}\nThe results are in {plain(out)}. Open {plain(out / first)}")
     if failed := int((results.summary["status"] == "failed").sum()):
         say(f"{counted(failed, 'session')} failed.")
@@ -107,12 +112,16 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
     if address is None:
         yield None
         return
+    if not address.strip():  # An unset shell variable must not make Dask choose an address.
+        raise InputError("Cannot reach a Dask scheduler without its address.")
     try:
         from distributed import Client
     except ImportError:
         raise InputError(
             '--scheduler needs Dask. In trialwise\'s folder, run: pip install ".[cluster]"'
         ) from None
+    for name in ("distributed", "distributed.client", "tornado.application"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # They log tracebacks for what we explain.
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from trialwise.cli.studies import Seed
+from trialwise.cli.studies import Report, Seed
 from trialwise.cli.terminal import say
 from trialwise.errors import InputError
 
@@ -48,23 +48,26 @@ def score(
     threshold: Threshold = 0.5,
     as_json: Json = False,
     out: Out = None,
+    report: Report = True,
 ) -> None:
     """Judge, and compare, predictions made elsewhere."""
     from trialwise.analysis.scores import score_table
     from trialwise.readers.tables import read_table
 
-    frame = read_table(table, numbers=scores, labels=[outcome, *filter(None, [group])])
+    frame = read_table(table, scores=scores, labels=[outcome, *filter(None, [group])])
     settings: dict[str, Any] = {
         "outcome": outcome,
         "scores": scores,
         "positive": positive,
         "negative": negative,
+        "ordered": ordered,
+        "group": group,
+        "threshold": threshold,
     }
-    settings |= {"ordered": ordered, "group": group, "threshold": threshold}
     result = score_table(frame, **settings)
     _print(result, as_json)
     if out is not None:
-        _save(out, "score", {"table": table.name, **settings}, result, {"predictions": result.predictions()})
+        _save(out, "score", table, settings, result, {"predictions": result.predictions()}, report)
 
 
 def fit(
@@ -95,6 +98,7 @@ def fit(
     threshold: Threshold = 0.5,
     as_json: Json = False,
     out: Out = None,
+    report: Report = True,
 ) -> None:
     """Fit and cross-validate on any table. --ordered fits drifting weights too."""
     from trialwise.analysis.table import fit_table
@@ -102,28 +106,32 @@ def fit(
 
     labels = [outcome, *filter(None, [group, session])]
     frame = read_table(table, either=predictors, labels=labels, rest=out is not None)
-    settings: dict[str, Any] = {"outcome": outcome, "predictors": predictors, "positive": positive}
-    settings |= {
+    settings: dict[str, Any] = {
+        "outcome": outcome,
+        "predictors": predictors,
+        "positive": positive,
         "negative": negative,
         "missing": missing,
         "cv": cv,
         "folds": folds,
         "test_fraction": test_fraction,
-    }
-    settings |= {"seed": seed, "ordered": ordered, "session": session, "group": group, "center": center}
-    settings |= {
+        "seed": seed,
+        "ordered": ordered,
+        "session": session,
+        "group": group,
+        "center": center,
         "sigma": _numbers(sigma),
         "session_sigma": _numbers(session_sigma),
         "prior_sd": _numbers(prior_sd),
+        "threshold": threshold,
     }
-    settings |= {"threshold": threshold}
     result = fit_table(frame, **settings)
     _print(result, as_json)
     if out is not None:
         tables = {"predictions": result.predictions(beside=frame), "weights": result.to_frame()}
         if "dynamic" in result.models:
             tables["trial_weights"] = result.trial_weights()
-        _save(out, "fit", {"table": table.name, **settings}, result, tables)
+        _save(out, "fit", table, settings, result, tables, report)
 
 
 def _numbers(text: str | None) -> list[float | None] | None:
@@ -142,12 +150,18 @@ def _print(result: "TableFit | TableScores", as_json: bool) -> None:
 def _save(
     out: Path,
     command: str,
+    source: Path,
     settings: dict[str, Any],
     result: "TableFit | TableScores",
     tables: "dict[str, pd.DataFrame]",
+    report: bool,
 ) -> None:
-    from trialwise.report.build import write_report
     from trialwise.store.results import save_table
 
-    report = write_report(save_table(out, command, settings, result.to_dict(), tables))
-    say(f"The results are in {out}. Open {report}")
+    saved = save_table(out, command, {"table": source.name, **settings}, result.to_dict(), tables, source)
+    if report:
+        from trialwise.report.build import write_report
+
+        say(f"The results are in {out}. Open {write_report(saved)}")
+    else:
+        say(f"The results are in {out}.")

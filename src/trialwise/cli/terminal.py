@@ -17,7 +17,7 @@ UNUSABLE_INPUT, INTERRUPTED = 2, 130
 
 
 def say(message: object) -> None:
-    print("\n".join(map(plain, str(message).split("\n"))), file=sys.stderr)
+    print(plain(message), file=sys.stderr)
 
 
 class _SayOnce(logging.Handler):
@@ -55,8 +55,13 @@ def explained(command: Callable[..., None]) -> Callable[..., None]:
         except MemoryError:
             say("Error: This input needs more memory than there is. Use fewer rows or columns.")
             raise typer.Exit(UNUSABLE_INPUT) from None
+        except BrokenPipeError:
+            raise  # Typer ends quietly, as under `| head`.
+        except OSError as error:
+            say(f"Error: {error}")
+            raise typer.Exit(UNUSABLE_INPUT) from None
         except KeyboardInterrupt:
-            say("Stopped. Finished sessions are kept: run the same command to resume.")
+            say("Stopped.")
             raise typer.Exit(INTERRUPTED) from None
         finally:
             logger.removeHandler(handler)

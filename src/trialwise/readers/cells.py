@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time
 
@@ -126,6 +127,23 @@ def as_numbers(column: pa.ChunkedArray, notation: Notation) -> Floats:
     if _is_numeric(column.type):
         return column.cast(pa.float64(), safe=False).to_numpy()
     return _parse(column, notation, words_allowed=False)
+
+
+def as_scores(column: pa.ChunkedArray, notation: Notation) -> Floats | pd.api.extensions.ExtensionArray:
+    """Read a column as float64 or, if that would round its whole numbers, as nullable integers."""
+    numbers = as_numbers(column, notation)
+    if outgrows_floats(numbers):
+        digits = pc.if_else(np.isnan(numbers), None, pc.utf8_trim(_strings(column), " \t+"))
+        for kind, dtype in ((pa.int64(), pd.Int64Dtype()), (pa.uint64(), pd.UInt64Dtype())):
+            with suppress(pa.ArrowInvalid):
+                return digits.cast(kind).to_pandas(types_mapper={kind: dtype}.get).array
+    return numbers
+
+
+def outgrows_floats(numbers: Floats) -> bool:
+    """Whether these reach the size at which float64 ties neighbouring integers."""
+    largest = max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0))
+    return bool(2**53 <= largest <= 2**64)
 
 
 def as_either(column: pa.ChunkedArray, notation: Notation) -> Floats | pd.Categorical:

@@ -12,7 +12,7 @@ from pyarrow import csv as arrow_csv
 
 from trialwise.errors import InputError, counted, listing
 from trialwise.readers import limits
-from trialwise.readers.cells import MISSING, Notation, is_blank
+from trialwise.readers.cells import MISSING, Notation, is_blank, outgrows_floats
 from trialwise.readers.grid import HEADER_ROWS, TOTAL, Grid, Request, empty_rows, text_grid
 
 _SEPARATORS = ",;\t|"
@@ -124,7 +124,7 @@ def _read_typed(
     last_line = data[-10_000:].rstrip(b" \r\n" + _SEPARATORS.encode()).splitlines()[-1:]
     if TOTAL.search(b"".join(last_line).decode(errors="replace")):
         return None
-    if not positions or layout.width > len(layout.header) or len(set(positions.values())) < len(positions):
+    if not positions or layout.width > len(layout.header):
         return None
     types = dict.fromkeys(range(layout.width), pa.string()) if request.rest else {}
     for name, i in positions.items():
@@ -139,11 +139,18 @@ def _read_typed(
         table = _parse(data, layout, types, mark)
     except pa.ArrowInvalid:
         return None
+    scores = (table[str(i)] for name, i in positions.items() if request.kinds[name] == "scores")
+    if any(column.type == pa.float64() and _is_rounded(column) for column in scores):
+        return None
     columns = sorted(table.columns, key=lambda column: column.type != pa.float64())
     if empty_rows(columns, len(table)).any():  # Only the other columns can tell whether the row is empty.
         return None
     _check_quotes(data, layout, len(table))
     return table
+
+
+def _is_rounded(column: pa.ChunkedArray) -> bool:
+    return any(outgrows_floats(chunk.to_numpy(zero_copy_only=False)) for chunk in column.chunks)
 
 
 def _read_as_text(data: bytes, layout: Layout, notation: Notation) -> Grid:

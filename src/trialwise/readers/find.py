@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from trialwise.errors import InputError, listing, warn
 from trialwise.readers.cells import folded
@@ -48,7 +49,8 @@ def find_sessions(paths: StrPath | Iterable[StrPath], skip: StrPath | None = Non
     Parameters
     ----------
     paths
-        Folders to search, and files, each of which is taken to be a session.
+        Folders to search, and files. A table or NWB file named here is taken to be a session, unless it is
+        metadata or a result, so that `study/*` finds what `study` does.
     skip
         A folder not to enter, such as the one for the results. No folder of earlier results is entered.
 
@@ -64,28 +66,32 @@ def find_sessions(paths: StrPath | Iterable[StrPath], skip: StrPath | None = Non
     """
     roots = as_roots(paths)
     skipped = None if skip is None else _real(Path(skip))
+    sources = _merge_imaging_files(_walk(roots, skipped))
     for root in roots:
         if is_results_folder(root):
-            raise InputError(f"{str(root)!r} holds results of trialwise. Give the folder of the sessions.")
-        if _real(root) == skipped:
+            if not sources:
+                raise InputError(
+                    f"{str(root)!r} holds results of trialwise. Give the folder of the sessions."
+                )
+        elif _real(root) == skipped:
             raise InputError(f"{str(root)!r} is both an input and the output folder. Choose another output.")
-    sources = _merge_imaging_files(_walk(roots, skipped))
     if not sources:
         raise InputError(
             f"No session was found in {listing(roots) or 'an empty list of paths'}. A session is a folder "
-            f"with {STIMULI}.csv and {LICKS}.csv, an NWB file, or a table with is_change and bout_start."
+            f"with {STIMULI}.csv and {LICKS}.csv, an NWB file, or a table with is_change and bout_start "
+            "that is not itself a result."
         )
     return sorted(_named_apart(sources), key=lambda source: (folded(source.name), source.path))
 
 
 def is_results_folder(path: StrPath) -> bool:
     """Whether trialwise wrote its results to this folder."""
-    record = Path(path, "run.json")
-    try:
-        run = json.loads(record.read_bytes()) if record.is_file() else None
-    except (OSError, ValueError, RecursionError):
-        return False
-    return isinstance(run, dict) and run.get("tool") == "trialwise"
+    return bool(_our_record(Path(path, "run.json")))
+
+
+def is_metadata(path: Path) -> bool:
+    """Whether a file's name says that it describes sessions."""
+    return folded(path.stem) == METADATA and path.suffix.lower() in TABLE_SUFFIXES
 
 
 def as_roots(paths: StrPath | Iterable[StrPath]) -> list[Path]:
@@ -108,7 +114,7 @@ def _walk(roots: list[Path], skipped: Path | None) -> Iterator[Source]:
         if real in seen:
             continue
         if not os.path.isdir(path):  # noqa: PTH112  # Path.is_dir raises where access is denied.
-            if real in named or _is_session_file(path):
+            if _is_session_file(path, named=real in named, alone=len(roots) == 1):
                 seen.add(real)
                 yield Source(plain_name(path), path, (path,))
             continue
@@ -130,12 +136,32 @@ def _walk(roots: list[Path], skipped: Path | None) -> Iterator[Source]:
             heapq.heappush(queue, (links + entry.is_symlink(), entry, root))
 
 
-def _is_session_file(path: Path) -> bool:
+def _our_record(path: Path) -> dict[str, Any]:
+    """The content of a JSON file that trialwise wrote; nothing for any other."""
+    try:
+        record = json.loads(path.read_bytes()) if path.is_file() else None
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return record if isinstance(record, dict) and record.get("tool") == "trialwise" else {}
+
+
+def _is_result(path: Path) -> bool:
+    """Whether a run lists this file, or it is a per-image table, which looks much like a session."""
+    listed = _our_record(path.with_name("run.json")).get("files", ())
+    return path.name in listed or bool(_our_record(path.with_suffix(".json")))
+
+
+def _is_session_file(path: Path, named: bool, alone: bool) -> bool:
     suffix = path.suffix.lower()
     if suffix == ".nwb":
         return path.is_file() or not path.exists()  # A dangling link is a session yet to be downloaded.
-    if suffix not in TABLE_SUFFIXES or folded(path.stem) == METADATA or not path.is_file():
+    table = suffix in TABLE_SUFFIXES
+    if not (named or table) or is_metadata(path) or _is_result(path):
         return False
+    if named and (table or alone):
+        return True
+    if not path.is_file():
+        return named  # A pipe can be read only once.
     try:
         return has_column(path, "bout_start")
     except InputError as error:

@@ -1,6 +1,7 @@
 """What every table format shares: finding the header, matching its names, and rows that hold no data."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -34,7 +35,7 @@ def name_key(name: str) -> str:
 
 @dataclass(frozen=True)
 class Request:
-    """The columns that a caller asks for, each with its kind: numbers, labels, either or ids."""
+    """The columns that a caller asks for, each with its kind: numbers, scores, labels, either or ids."""
 
     kinds: dict[str, str]
     optional: frozenset[str] = frozenset()
@@ -74,6 +75,9 @@ class Request:
                 faults.append(f"The name {name!r} fits {len(matches)} columns: {found}. Rename all but one.")
             elif name not in self.optional:
                 faults.append(no_such_column(name, [cell.strip() for cell in header if cell.strip()]))
+        for i in {i for i, count in Counter(positions.values()).items() if count > 1}:
+            names = listing(name for name in positions if positions[name] == i)
+            faults.append(f"The names {names} are one column. Use it in one role, or copy it.")
         if faults:
             raise InputError(" ".join(faults))
         return positions

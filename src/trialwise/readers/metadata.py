@@ -7,10 +7,10 @@ from pathlib import Path
 
 from trialwise.errors import InputError, counted, listing, warn
 from trialwise.readers.cells import cell_text, folded, merged_labels
-from trialwise.readers.find import METADATA, Source, as_roots
+from trialwise.readers.find import Source, as_roots, is_metadata
 from trialwise.readers.grid import name_key
 from trialwise.readers.sessions import plain_name, printable
-from trialwise.readers.tables import TABLE_SUFFIXES, UNNAMED, StrPath, faults_of, has_column, read_table
+from trialwise.readers.tables import UNNAMED, StrPath, faults_of, has_column, read_table
 
 Row = dict[str, str | None]
 _KNOWN = ("mouse", "session_type")
@@ -28,7 +28,7 @@ def metadata_for(
     table
         A table with a column `session` and any others. By default each session gets the nearest
         `metadata.csv` that lists it: in, beside or above it within the paths, or beside a path that is
-        itself a session.
+        itself a session. One that is itself among the paths serves every session.
 
     Returns
     -------
@@ -54,8 +54,14 @@ def metadata_for(
                 f"{Path(table).name} has no row for {counted(len(left_out), 'session')}: {listing(left_out)}."
             )
     else:
-        for path, covered in _tables_nearest_first(sources, as_roots(paths)):
-            rows = _matched_rows(path, covered) | rows
+        roots = as_roots(paths)
+        tables = dict(_tables_nearest_first(sources, roots))
+        tables |= {root: list(sources) for root in roots if is_metadata(root)}
+        for path, covered in tables.items():
+            if has_column(path, "session"):
+                rows = _matched_rows(path, covered) | rows
+            else:
+                warn(f"{str(path)!r} was not used, because it has no column 'session'.")
     return _spelt_alike({source.name: rows.get(source.name, {}) for source in sources})
 
 
@@ -77,12 +83,7 @@ def _tables_nearest_first(
             entries = sorted(folder.iterdir())
         except OSError:  # A session's own file, or a parent folder that is closed to this user.
             continue
-        for path in entries:
-            if folded(path.stem) == METADATA and path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
-                if has_column(path, "session"):
-                    yield path, below[folder]
-                else:
-                    warn(f"{str(path)!r} was not used, because it has no column 'session'.")
+        yield from ((path, below[folder]) for path in entries if is_metadata(path) and path.is_file())
 
 
 def _matched_rows(path: Path, sources: Sequence[Source]) -> dict[str, Row]:

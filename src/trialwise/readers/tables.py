@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -30,6 +31,7 @@ def read_table(
     path: StrPath,
     *,
     numbers: Iterable[str] = (),
+    scores: Iterable[str] = (),
     labels: Iterable[str] = (),
     either: Iterable[str] = (),
     ids: Iterable[str] = (),
@@ -47,6 +49,8 @@ def read_table(
         The file. Its content decides its format, not its name.
     numbers
         Columns to read as float64, with NaN for blanks and 1 and 0 for true and false.
+    scores
+        The same, but whole numbers too large for float64 to tell apart stay integers.
     labels
         Columns to read as categorical text. Spellings that differ in case or spaces become the commonest.
     either
@@ -75,7 +79,8 @@ def read_table(
     1   0.80     7
     """
     kinds: dict[str, str] = {}
-    for kind, names in {"numbers": numbers, "labels": labels, "either": either, "ids": ids}.items():
+    asked = {"numbers": numbers, "scores": scores, "labels": labels, "either": either, "ids": ids}
+    for kind, names in asked.items():
         for name in _names(names):
             if kinds.setdefault(name, kind) != kind:
                 raise InputError(f"The column {name!r} is given in two roles. Use it in one, or copy it.")
@@ -174,6 +179,8 @@ def _convert_column(column: pa.ChunkedArray, kind: str, notation: cells.Notation
         return cells.as_labels(column)
     if kind == "ids":
         return cells.as_text(column, strip=True)
-    values = (cells.as_numbers if kind == "numbers" else cells.as_either)(column, notation)
+    values = {"numbers": cells.as_numbers, "scores": cells.as_scores, "either": cells.as_either}[kind](
+        column, notation
+    )
     # Arrow lends its memory read-only, and a caller may well edit the table.
-    return values if isinstance(values, pd.Categorical) or values.flags.writeable else values.copy()
+    return values.copy() if isinstance(values, np.ndarray) and not values.flags.writeable else values

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,10 @@ def read_run(folder: Path) -> dict[str, Any]:
             f"{folder} has format version {version}, which is newer than trialwise {__version__} reads "
             f"(version {FORMAT_VERSION}). Upgrade trialwise."
         )
-    if version != FORMAT_VERSION or not {"command", "files", "finished"} <= run.keys():
+    needed = {"command": str, "files": list, "finished": bool}
+    if run.get("finished"):
+        needed |= {"settings": dict, "text_columns": dict}
+    if version != FORMAT_VERSION or not all(isinstance(run.get(key), kind) for key, kind in needed.items()):
         raise InputError(f"{folder / RUN} is damaged. Run the command again into a new folder.")
     return run
 
@@ -51,19 +54,31 @@ def claim(folder: Path, command: str, names: Iterable[str]) -> None:
             )
         for leftover in [*folder.glob(f".*{_PARTIAL}"), *folder.glob(f"sessions/.*{_PARTIAL}")]:
             leftover.unlink()
-    write_together(folder, {RUN: json_text(run | {"files": [*run["files"], *wanted]}).encode()})
+    write_together(folder, {RUN: json_text(run | {"files": sorted([*run["files"], *wanted])}).encode()})
 
 
-def finish(folder: Path, files: Mapping[str, bytes], outdated: Iterable[str], **details: Any) -> None:
-    """Write a run's claimed files with the record of it, and remove those of ours that it outdates."""
+def finish(
+    folder: Path,
+    files: Mapping[str, bytes],
+    outdated: Iterable[str],
+    meanwhile: Callable[[], object] = lambda: None,
+    **details: Any,
+) -> None:
+    """Write a run's claimed files with the record of it, and remove those of ours that it outdates.
+
+    While old and new files are mixed, which includes the call to `meanwhile`, the run counts as unfinished.
+    """
     run = read_run(folder)
     gone = set(outdated) & set(run["files"]) - set(files)
-    kept = {key: run[key] for key in ("tool", "format_version", "command")}
-    record = kept | {"package_version": __version__, "finished": True, "files": run["files"], **details}
-    write_together(folder, {**files, RUN: json_text(record).encode()})
+    write_together(folder, {RUN: json_text(run | {"finished": False}).encode(), **files})
     with _explained(folder):
+        meanwhile()
         for name in gone:
             (folder / name).unlink(missing_ok=True)
+    record = {key: run[key] for key in ("tool", "format_version", "command")}
+    ours = sorted(set(run["files"]) - gone)  # What the user next saves under a freed name is theirs.
+    record |= {"package_version": __version__, "finished": True, "files": ours, **details}
+    write_together(folder, {RUN: json_text(record).encode()})
 
 
 def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -73,7 +88,7 @@ def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
         with _explained(folder):
             for name, content in files.items():
                 target = folder / name
-                target.parent.mkdir(exist_ok=True)
+                target.parent.mkdir(parents=True, exist_ok=True)
                 partials[target] = target.with_name(f".{target.name}.{os.getpid()}{_PARTIAL}")
                 partials[target].write_bytes(content)
             for target in list(partials):
@@ -81,15 +96,16 @@ def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
                 del partials[target]
     finally:
         for partial in partials.values():
-            if partial.exists():
+            with suppress(OSError):
                 partial.unlink()
 
 
 @contextmanager
 def _explained(folder: Path) -> Iterator[None]:
+    """Explain a full disk or a folder that is closed to this user."""
     try:
         yield
     except OSError as error:
         raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Earlier results are untouched."
+            f"Cannot write to {folder}: {error.strerror or error}. Earlier results are untouched."
         ) from error

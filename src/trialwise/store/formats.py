@@ -2,7 +2,9 @@
 
 import json
 import math
+import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,17 +33,11 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
 def read_csv(path: Path, text: Iterable[str] = (), columns: Sequence[str] = ()) -> pd.DataFrame:
     """Read back what `csv_bytes` wrote. The `text` columns stay text, so '007' and 'NA' survive."""
     stored = _for_spreadsheets(pa.array(text, pa.string())).to_pylist()
-    table = pyarrow.csv.read_csv(
-        path,
-        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
-        convert_options=pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(stored, pa.string()),
-            include_columns=columns,
-            null_values=[""],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-        ),
-    )
+    table = _parse(path, dict.fromkeys(stored, pa.string()), columns)
+    for k, name in enumerate(table.column_names):  # Arrow takes unsigned 64-bit integers for floats.
+        if table[k].type == pa.float64() and (pc.max(table[k]).as_py() or 0) >= 2**63:
+            with suppress(pa.ArrowInvalid):
+                table = table.set_column(k, name, _parse(path, {name: pa.uint64()}, [name])[0])
     restored = [_restored(column) for column in table.columns]
     return pa.table(restored, names=[name.removeprefix("'") for name in table.column_names]).to_pandas()
 
@@ -55,6 +51,20 @@ def text_columns(frame: pd.DataFrame) -> list[str]:
 def json_text(value: Any) -> str:
     """JSON with null in place of NaN and infinity."""
     return json.dumps(_strict(value), indent=2, allow_nan=False) + "\n"
+
+
+def _parse(path: Path, types: dict[str, pa.DataType], columns: Sequence[str]) -> pa.Table:
+    return pyarrow.csv.read_csv(
+        pa.OSFile(os.fsencode(path)),  # As bytes, a path need not be valid text.
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+        convert_options=pyarrow.csv.ConvertOptions(
+            column_types=types,
+            include_columns=columns,
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )
 
 
 def _for_spreadsheets(column: pa.Array) -> pa.Array:

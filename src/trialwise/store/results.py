@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,9 @@ from trialwise.analysis.words import describe_session, is_missing
 from trialwise.errors import InputError, counted, listing, plain
 from trialwise.store.folder import REPORT, claim, finish, read_run
 from trialwise.store.formats import csv_bytes, json_text, read_csv, text_columns
+from trialwise.store.sessions import Slot, replace_outdated
 
-STUDY_FILES = ("summary.csv", "population.csv", REPORT)
+STUDY_FILES = ("summary.csv", "population.csv")
 _TABLE_FILES = ("predictions.csv", "weights.csv", "trial_weights.csv", REPORT)
 _SUMMARY_TEXT = ("session", "mouse", "session_type", "design", "status", "message", "notes")
 
@@ -133,13 +134,18 @@ def load_results(out: str | os.PathLike[str]) -> StudyResults | TableResults:
 
 
 def save_study(
-    folder: Path, settings: dict[str, Any], summary: pd.DataFrame, tables: dict[str, str]
+    folder: Path, settings: dict[str, Any], summary: pd.DataFrame, slots: Sequence[Slot]
 ) -> StudyResults:
-    """Finish a claimed folder. `tables` gives the file of each analysed session."""
+    """Finish a claimed folder, whose sessions are saved already."""
+    analysed = set(summary["session"][summary["status"] == "ok"])
+    tables = {slot.source.name: f"{slot.stem}.csv" for slot in slots if slot.source.name in analysed}
     together = population(summary, settings["by"], settings["seed"])
     files = {"summary.csv": csv_bytes(summary), "population.csv": csv_bytes(together.to_frame())}
     text = list(dict.fromkeys([*_SUMMARY_TEXT, *text_columns(summary)]))
-    finish(folder, files, [REPORT], settings=settings, text_columns={"summary": text}, sessions=tables)
+    replace = partial(replace_outdated, folder, slots, analysed)
+    finish(
+        folder, files, [REPORT], replace, settings=settings, text_columns={"summary": text}, sessions=tables
+    )
     results = StudyResults(folder, read_run(folder), read_csv(folder / "summary.csv", text))
     vars(results)["population"] = together  # Spares a second permutation test.
     return results
@@ -151,10 +157,14 @@ def save_table(
     settings: dict[str, Any],
     result: dict[str, Any],
     tables: Mapping[str, pd.DataFrame],
+    source: Path | None = None,
 ) -> TableResults:
+    """Write the results of `fit` or `score`, unless that would replace `source`, the table they came from."""
+    if source and os.path.realpath(source) in (os.path.realpath(folder / name) for name in _TABLE_FILES):
+        raise InputError(f"Saving to {folder} would replace the input {source.name}. Choose another folder.")
     files = {"result.json": json_text(result).encode()}
     files |= {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
-    claim(folder, command, [*files, REPORT])
+    claim(folder, command, files)
     text = {name: text_columns(table) for name, table in tables.items()}
     finish(folder, files, _TABLE_FILES, settings=settings, text_columns=text)
     return TableResults(folder, read_run(folder), json.loads(files["result.json"]), **tables)

@@ -2,6 +2,7 @@
 
 `sessions/NAME.csv` is the per-image table. `sessions/NAME.json` holds the summary row, what it was computed
 from, and the table's checksum. The record lands first, so a table without one is never ours.
+A session that is redone waits in a hidden folder until its run ends, so earlier results stay whole till then.
 """
 
 import hashlib
@@ -9,8 +10,10 @@ import itertools
 import json
 import os
 import re
+import shutil
 import zlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +30,8 @@ from trialwise.version import __version__
 Row = dict[str, Any]
 
 _LARGEST_HASHED = 32_000_000  # NWB files run to gigabytes, so beyond this, size and time stand for content.
+_RECORD_KEYS = {"tool", "source", "fingerprint", "table_crc32", "summary"}
+_WAITING = ".trialwise-next"
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
@@ -37,6 +42,12 @@ class Slot(NamedTuple):
     stem: str
     fingerprint: str
     finished: Row | None
+    replaces: bool  # Whether outdated results hold its place.
+
+    @property
+    def target(self) -> str:
+        """The stem to write to."""
+        return self.stem.replace("sessions", _WAITING, 1) if self.replaces else self.stem
 
 
 def find_slots(folder: Path, sources: Iterable[Source], settings: Settings) -> list[Slot]:
@@ -53,8 +64,11 @@ def find_slots(folder: Path, sources: Iterable[Source], settings: Settings) -> l
             if usable and stem.casefold() not in taken:
                 break
         taken.add(stem.casefold())
-        finished = record["summary"] if record and _is_current(record, fingerprint, table) else None
-        slots.append(Slot(source, stem, fingerprint, finished))
+        finished = _finished(folder, stem, fingerprint)
+        slot = Slot(source, stem, fingerprint, finished, replaces=record is not None and finished is None)
+        slots.append(
+            slot._replace(finished=_finished(folder, slot.target, fingerprint)) if slot.replaces else slot
+        )
     return slots
 
 
@@ -73,7 +87,18 @@ def save_session(folder: Path, slot: Slot, row: Row, table: bytes) -> None:
         "table_crc32": zlib.crc32(table),
         "summary": row,
     }
-    write_together(folder, {f"{slot.stem}.json": json_text(record).encode(), f"{slot.stem}.csv": table})
+    write_together(folder, {f"{slot.target}.json": json_text(record).encode(), f"{slot.target}.csv": table})
+
+
+def replace_outdated(folder: Path, slots: Iterable[Slot], analysed: Container[str]) -> None:
+    """Move redone sessions into place, and remove the files of those that no longer give a result."""
+    for slot, suffix in itertools.product((slot for slot in slots if slot.replaces), (".csv", ".json")):
+        outdated = folder / f"{slot.stem}{suffix}"
+        if slot.source.name in analysed:
+            (folder / f"{slot.target}{suffix}").replace(outdated)
+        else:
+            outdated.unlink(missing_ok=True)
+    shutil.rmtree(folder / _WAITING, ignore_errors=True)
 
 
 def _stems(name: str) -> Iterable[str]:
@@ -86,22 +111,19 @@ def _stems(name: str) -> Iterable[str]:
 def _read_record(path: Path) -> dict[str, Any] | None:
     try:
         record = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return None
-    ours = isinstance(record, dict) and record.keys() >= {
-        "tool",
-        "source",
-        "fingerprint",
-        "table_crc32",
-        "summary",
-    }
-    return record if ours else None
+    return record if isinstance(record, dict) and record.keys() >= _RECORD_KEYS else None
 
 
-def _is_current(record: dict[str, Any], fingerprint: str, table: Path) -> bool:
-    if record["fingerprint"] != fingerprint or not table.is_file():
-        return False
-    return bool(zlib.crc32(table.read_bytes()) == record["table_crc32"])
+def _finished(folder: Path, stem: str, fingerprint: str) -> Row | None:
+    """The summary row, if it is up to date and its table is whole."""
+    record = _read_record(folder / f"{stem}.json")
+    with suppress(OSError):
+        if record and record["fingerprint"] == fingerprint:
+            whole = zlib.crc32((folder / f"{stem}.csv").read_bytes()) == record["table_crc32"]
+            return record["summary"] if whole else None
+    return None
 
 
 def _fingerprint(source: Source, settings: Settings) -> str:
