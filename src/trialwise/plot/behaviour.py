@@ -19,7 +19,6 @@ from trialwise.plot.style import (
     WIDE,
     axes,
     legend_over_data,
-    line_styles,
     literal,
 )
 from trialwise.plot.thinning import series_points
@@ -120,7 +119,7 @@ def bout_rate(
 
     ax = axes(ax, WIDE, xlabel="Image", ylabel=f"Bout rate over {window:,} images")
     names = [s.name or "model" for s in scored]
-    styles = [{"color": INK, "linewidth": 0.8}, *line_styles(names)]
+    styles = [{"color": INK, "linewidth": 0.8}, *(s.style for s in scored)]
     handles: list[Artist] = []
     for name, values, style in zip(["observed", *names], [observed, *predicted], styles, strict=True):
         rate = _moving_mean(values, known, window)

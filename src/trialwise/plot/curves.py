@@ -14,7 +14,7 @@ from trialwise.metrics.intervals import auc_interval
 from trialwise.metrics.probabilities import calibration_curve
 from trialwise.metrics.thresholds import threshold_table
 from trialwise.plot.predictions import Predictions, Scored, as_scored
-from trialwise.plot.style import GUIDE, INK, SQUARE, axes, legend, line_styles, literal
+from trialwise.plot.style import GUIDE, INK, SQUARE, axes, legend, legend_beside_diagonal, literal
 from trialwise.plot.thinning import curve_points
 
 Limits = tuple[float, float, float]
@@ -49,7 +49,7 @@ def roc(
     --------
     >>> import trialwise as tw
     >>> ax = tw.plot.roc({"p": [1, 5, 2, 7, 4, 8, 3, 6]}, [0, 0, 0, 1, 1, 1, 0, 1], threshold=5)
-    >>> ax.get_legend().get_texts()[0].get_text()
+    >>> ax.get_legend().get_texts()[-1].get_text()
     'p: AUC 0.938 (0.764 to 1.000)'
     """
     scored = as_scored(scores, y)
@@ -75,22 +75,20 @@ def draw_roc(
     marks = [] if threshold is None else [threshold_table(s.scores, s.y, threshold) for s in scored]
     ax = _unit_square(ax, xlabel="False-positive rate", ylabel="True-positive rate")
     handles: list[Artist] = []
-    styles = line_styles([s.name for s in scored])
-    for s, (fpr, tpr), auc, mean, style in zip(scored, curves, aucs, over_folds, styles, strict=True):
+    for s, (fpr, tpr), auc, mean in zip(scored, curves, aucs, over_folds, strict=True):
         keep = curve_points(fpr, tpr)
         label = _named(s, f"{'mean ' * mean}AUC {with_limits(*auc)}")
-        handles += ax.plot(fpr[keep], tpr[keep], label=label, **style)
-    for mark, style in zip(marks, styles, strict=False):
-        ax.plot(mark["fpr"], mark["tpr"], "o", color=style["color"], markeredgecolor=INK, zorder=3)
+        handles += ax.plot(fpr[keep], tpr[keep], label=label, **s.style)
+    for s, mark in zip(scored, marks, strict=False):
+        ax.plot(mark["fpr"], mark["tpr"], "o", color=s.style["color"], markeredgecolor=INK, zorder=3)
+    keys: list[Artist] = [*ax.plot([0, 1], [0, 1], label="chance", **GUIDE)]
     if marks:
-        handles += ax.plot([], [], "o", color="white", markeredgecolor=INK, label=f"threshold {threshold}")
-    handles += ax.plot([0, 1], [0, 1], label="chance", **GUIDE)
+        keys += ax.plot([], [], "o", color="white", markeredgecolor=INK, label=f"threshold {threshold}")
     notes = ["Curves pool the folds."] if any(over_folds) else []
     notes += ["Brackets: 95% interval."] if any(not is_missing(low) for _, low, _ in aucs) else []
-    corner = "upper left" if all(curve.area < 0.5 for curve in curves) else "lower right"
-    legend(ax, handles, loc=corner, title="\n".join(notes), markerfirst=corner == "upper left").set_alignment(
-        "left" if corner == "upper left" else "right"
-    )
+    above = all(curve.area < 0.5 for curve in curves)
+    # The long labels go where the corner is widest.
+    legend_beside_diagonal(ax, handles + keys if above else keys + handles, "\n".join(notes), above)
     return ax
 
 
@@ -109,12 +107,12 @@ def precision_recall(scores: Predictions, y: ArrayLike | None = None, *, ax: Axe
     curves = [precision_recall_curve(s.scores, s.y) for s in scored]
     ax = _unit_square(ax, xlabel="Recall", ylabel="Precision")
     handles: list[Artist] = []
-    for s, curve, style in zip(scored, curves, line_styles([s.name for s in scored]), strict=True):
+    for s, curve in zip(scored, curves, strict=True):
         precision, recall = curve[0].copy(), curve[1]
         precision[0] = precision[1]  # No row is predicted positive there, so its 1 is only a convention.
         keep = curve_points(recall, precision)
         label = _named(s, f"{'pooled ' * _has_folds(s)}AP {number(curve.area)}")
-        handles += ax.plot(recall[keep], precision[keep], drawstyle="steps-pre", label=label, **style)
+        handles += ax.plot(recall[keep], precision[keep], drawstyle="steps-pre", label=label, **s.style)
     shares = sorted({float(curve.precision[-1]) for curve in curves})
     handles += [ax.axhline(share, label=f"chance {share:.3f}", **GUIDE) for share in shares]
     legend(ax, handles, loc="best")
@@ -134,16 +132,19 @@ def calibration(
     >>> tw.plot.calibration([0.2, 0.2, 0.8, 0.8], [0, 1, 1, 1]).lines[0].get_xydata().tolist()
     [[0.2, 0.5], [0.8, 1.0]]
     """
-    scored = as_scored(probabilities, y)
+    return draw_calibration(as_scored(probabilities, y), n_bins, ax)
+
+
+def draw_calibration(scored: Sequence[Scored], n_bins: int, ax: Axes | None) -> Axes:
     tables = [calibration_curve(s.scores, s.y, n_bins) for s in scored]
     ax = _unit_square(ax, xlabel="Predicted probability", ylabel="Observed rate")
     handles: list[Artist] = []
-    for s, bins, style in zip(scored, tables, line_styles([s.name for s in scored]), strict=True):
+    for s, bins in zip(scored, tables, strict=True):
         label = literal(s.name) or "bins"
         handles += ax.plot(
-            bins["predicted"], bins["observed"], marker="o", markersize=4, label=label, **style
+            bins["predicted"], bins["observed"], marker="o", markersize=4, label=label, **s.style
         )
-        ax.vlines(bins["predicted"], bins["low"], bins["high"], color=style["color"], linewidth=1)
+        ax.vlines(bins["predicted"], bins["low"], bins["high"], color=s.style["color"], linewidth=1)
     handles += ax.plot([0, 1], [0, 1], label="perfect", **GUIDE)
     above = np.mean([(bins["observed"] - bins["predicted"]).mean() for bins in tables]) > 0.05
     legend(

@@ -131,7 +131,7 @@ def visual_against_timing(summary: pd.DataFrame, *, ax: Axes | None = None) -> A
     low, high = np.min([timing, visual], initial=0), np.max([timing, visual], initial=1)
     limits = low - 0.05 * (high - low), high + 0.05 * (high - low)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
-    legend(ax, ax.plot(limits, limits, label="strategy index 0", **GUIDE), loc="upper center")
+    legend(ax, ax.plot(limits, limits, label="strategy index 0", **GUIDE), loc="best")
     return ax
 
 
@@ -152,7 +152,7 @@ def index_by_mouse(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         raise InputError("This needs sessions with a strategy index, and the mouse id of each (--metadata).")
     index = sessions["strategy_index"].astype(float)
     means = index.groupby(sessions["mouse"].to_numpy()).mean().sort_values(kind="stable")
-    ax = axes(ax, _SIZE, ylabel="Strategy index\n← timing      visual →")
+    ax = axes(ax, _SIZE, ylabel="Strategy index\n← timing · visual →")
     places = means.index.get_indexer(sessions["mouse"])
     _scatter_by_index(ax, places, index.to_numpy(), index.to_numpy())
     ranks = np.arange(len(means))

@@ -29,8 +29,9 @@ COLOURS |= {f"x{k}": COLOURS[name] for k, name in enumerate(STRATEGIES)}
 _PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK)
 _DASHES = ("-", "--", "-.", ":")
 _LONGEST_NAME = 32
+_SMALLEST_TYPE = 7
 
-SQUARE, WIDE = (4.6, 4.4), (7.0, 3.4)
+SQUARE, WIDE = (5.0, 4.8), (7.0, 3.4)
 GUIDE: dict[str, Any] = {"color": "#999999", "linewidth": 0.8, "linestyle": "--", "zorder": 1}
 
 
@@ -68,6 +69,21 @@ def legend(ax: Axes, handles: Sequence[Artist], **options: Any) -> Legend:
     return ax.legend(handles, labels, frameon=False, alignment="left", **sizes, **options)
 
 
+def legend_beside_diagonal(ax: Axes, handles: Sequence[Artist], title: str, above: bool) -> None:
+    """Put the legend in a corner of a square plot, in type small enough to keep off the diagonal."""
+    box = legend(ax, handles, title=title, loc="upper left" if above else "lower right", markerfirst=above)
+    box.set_alignment("left" if above else "right")
+    ax.apply_aspect()
+    excess = box.get_window_extent().width / (0.78 * ax.bbox.width)
+    if excess > 1:
+        size_legend(box, max(float(box.get_title().get_fontsize()) / excess, _SMALLEST_TYPE))
+
+
+def size_legend(box: Legend, size: float | str) -> None:
+    for text in [box.get_title(), *box.get_texts()]:
+        text.set_fontsize(size)
+
+
 def legend_over_data(ax: Axes, handles: Sequence[Artist], **options: Any) -> None:
     """Put the legend along the top, in as many columns as fit, and make room for it."""
     for columns in range(min(len(handles), 6), 0, -1):
@@ -78,7 +94,7 @@ def legend_over_data(ax: Axes, handles: Sequence[Artist], **options: Any) -> Non
         if extent.width < 0.97 * ax.bbox.width:
             break
     low, high = ax.get_ylim()
-    ax.set_ylim(low, low + (high - low) / (1 - min(extent.height / ax.bbox.height, 0.6)))
+    ax.set_ylim(low, low + (high - low) / (1 - min(extent.height / ax.bbox.height + 0.03, 0.6)))
 
 
 def name_ticks(ax: Axes, names: Iterable[object]) -> None:

@@ -70,9 +70,11 @@ def cohort_answers(cohort: Cohort, rows: Sequence[Row]) -> list[Answer]:
     lacking = [cohort.note, "Each session has intervals of its own, below."]
     leaders = Counter(map(leading_strategy, rows)).most_common()
     first = " and ".join(sorted(name or "none clearly" for name, n in leaders if n == leaders[0][1]))
+    each = " each" if len(leaders) > 1 and leaders[1][1] == leaders[0][1] else ""
+    share = f"{leaders[0][1]:,} of {counted(len(rows), 'session')}{each}"
     counts = ", ".join(f"{name or 'none clearly'} in {n:,}" for name, n in leaders)
     strategies = [
-        f"Of {counted(len(rows), 'session')}, the strategy that the model misses most is {counts}.",
+        f"The strategy whose removal costs a session the most evidence is {counts}.",
         f"The mean strategy index is {with_limits(*measures('strategy_index'), '+.2f')}; "
         "above 0 is visual, below 0 timing.",
     ]
@@ -81,8 +83,8 @@ def cohort_answers(cohort: Cohort, rows: Sequence[Row]) -> list[Answer]:
     return [
         _how_well(measures, " on average"),
         how_sure({model: measures(f"{model}_auc") for model in MODELS}, [basis], lacking),
-        _drift(measures),
-        Answer("Which strategy leads?", first.capitalize(), strategies),
+        _drift(measures, rows),
+        Answer("Which strategy leads?", f"{first.capitalize()}, in {share}", strategies),
     ]
 
 
@@ -135,6 +137,10 @@ def strategy_table(measures: Measures) -> Table:
     return Table(f"Strategies in the dynamic model{_intervals(rows)}", head, rows)
 
 
+def group_label(by: str, cohort: Cohort) -> str:
+    return str(cohort.group).removeprefix(f"{by} = ")
+
+
 def group_table(by: str, cohorts: Sequence[Cohort]) -> Table:
     head = [
         by,
@@ -153,7 +159,7 @@ def group_table(by: str, cohorts: Sequence[Cohort]) -> Table:
             identity = Cell(f"{explained:.0%}", f"chance {chance:.0%}, p = {p:.2g}", explained)
         rows.append(
             [
-                Cell(str(cohort.group).removeprefix(f"{by} = ")),
+                Cell(group_label(by, cohort)),
                 *(estimate(count, form=",") for count in (cohort.n_sessions, cohort.n_mice)),
                 *(estimate(*measures(f"{model}_auc")) for model in MODELS),
                 *(estimate(*measures(f"gain{suffix}"), "+.3f") for suffix in SPLITS.values()),
@@ -182,26 +188,33 @@ def _how_well(measures: Measures, averaged: str) -> Answer:
     )
     if is_missing(static):
         meaning = "No held-out block holds both outcomes, so there is no AUC under blocks."
-    accuracy = f"Accuracy would mislead: bouts start on {rate:.1%} of scored images, so 'never lick' gets {1 - rate:.1%}."
+    accuracy = (
+        f"Bouts start on {rate:.1%} of scored images, so 'never lick' already has accuracy {1 - rate:.1%}."
+    )
     short = f"AUC {number(static)} static, {number(dynamic)} dynamic"
     return Answer("How well is held-out licking predicted?", short, [meaning, accuracy])
 
 
-def _drift(measures: Measures) -> Answer:
-    gains = {SPLIT_TITLES[split]: measures(f"gain{suffix}") for split, suffix in SPLITS.items()}
-    verdicts = {title: gain_verdict(low, high) for title, (_, low, high) in gains.items()}
-    helped = [title for title, (_, low, _) in gains.items() if not is_missing(low) and low > 0]
-    if helped:
-        short = (
-            "Yes, under every split" if len(helped) == len(gains) else f"Only under {' and '.join(helped)}"
-        )
+def _drift(measures: Measures, rows: Sequence[Row] = ()) -> Answer:
+    """Where a cohort has no interval, count the sessions whose own intervals show a gain."""
+    lines, helped, tested = [], [], False
+    for split, suffix in SPLITS.items():
+        title, (gain, low, high) = SPLIT_TITLES[split], measures(f"gain{suffix}")
+        amount = with_limits(gain, low, high, "+.3f")
+        line = f"{title.capitalize()}: {gain_verdict(low, high)}; AUC gain {amount}"
+        if not is_missing(low):
+            tested = True
+            helped += [title] if low > 0 else []
+        elif rows:
+            clear = sum(row[f"gain{suffix}_low"] > 0 for row in rows)
+            line += f", and a clear gain in {clear:,} of {counted(len(rows), 'session')}"
+        lines.append(f"{line}.")
+    if len(helped) == len(SPLITS):
+        short = "Yes, under every split"
+    elif helped:
+        short = f"Clearly only under {' and '.join(helped)}"
     else:
-        short = (
-            "Cannot tell" if all(is_missing(low) for _, low, _ in gains.values()) else "No sign that they do"
-        )
-    lines = [
-        f"{t.capitalize()}: {verdicts[t]}, AUC {with_limits(*gain, '+.3f')}." for t, gain in gains.items()
-    ]
+        short = "No clear gain" if tested else "Cannot tell"
     return Answer("Do drifting weights help?", short, lines)
 
 

@@ -32,21 +32,19 @@ def study_methods(settings: Mapping[str, Any], cohorts: Sequence[Cohort]) -> lis
         "strategies: bias, visual, omission, post-omission and timing.",
         *(_DESIGNS[cohort.design] for cohort in cohorts),
         f"Weights had a Gaussian prior with SD {settings['prior_sd']:g}. They were fixed in the static model "
-        "and followed a random walk in the dynamic model (Roy et al. 2021), with each "
-        "weight's drift chosen to "
-        f"maximise the Laplace evidence from {counted(settings['starts'], 'starting point')} "
-        "(one inside folds).",
+        "and followed a random walk in the dynamic model (Roy et al. 2021), with each weight's drift chosen "
+        f"to maximise the Laplace evidence from {counted(settings['starts'], 'starting point')} (one inside "
+        "folds).",
         "A strategy's index is the percentage by which the dynamic model's log evidence falls when it is "
         "refitted without that strategy; the strategy index is visual's minus timing's.",
     )
     validation = _joined(
-        f"Both models were refitted and judged on the same folds under three splits: {blocks} "
-        "contiguous blocks; "
-        f"{settings['n_random_folds']} stratified random folds (seed {seed}); and forecasts, "
-        "in which each block "
-        "but the first was predicted image by image from earlier images only. AUCs are means over folds.",
-        "A session's 95% intervals are t intervals over folds under blocks and forecasts, widened for the "
-        "dynamic model because folds share training data; under random folds they come from blocks of time.",
+        f"Both models were refitted and judged on the same folds under three splits: {blocks} contiguous "
+        f"blocks; {settings['n_random_folds']} stratified random folds (seed {seed}); and forecasts, in "
+        "which each block but the first was predicted image by image from earlier images only.",
+        "AUCs are means over folds. A session's 95% intervals are t intervals over folds under blocks and "
+        "forecasts, widened for the dynamic model under blocks; under random folds they come from blocks of "
+        "time.",
         any(c.n_mice and c.n_sessions > 1 for c in cohorts)
         and "Population values are means of each mouse's own mean, with t intervals over three or more mice.",
         any(not c.n_mice and c.n_sessions > 1 for c in cohorts)

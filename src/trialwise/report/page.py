@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any, NamedTuple
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from trialwise.analysis.words import is_missing, number
@@ -65,7 +66,7 @@ class Page:
 def estimate(value: Any, low: Any = None, high: Any = None, form: str = ".3f") -> Cell:
     """A number over its limits, if it has any."""
     limits = "" if is_missing(low) else f"{low:{form}} to {high:{form}}"
-    return Cell(number(value, form), limits, None if is_missing(value) else round(float(value), 9))
+    return Cell(number(value, form), limits, None if is_missing(value) else float(f"{value:.9g}"))
 
 
 def render(page: Page, version: str) -> str:
@@ -77,7 +78,7 @@ def render(page: Page, version: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "default": np.ndarray.tolist}
     style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
     policy = (
         f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "

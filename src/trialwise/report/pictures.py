@@ -13,15 +13,18 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from trialwise.plot.style import size_legend
+
 # Each format, with the metadata that would make two saves of one figure differ.
 FORMATS: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 _STYLE = {
     "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
+    "font.size": 11,
     "svg.fonttype": "none",  # Text stays text, and a browser supplies the letters that this font lacks.
     "svg.hashsalt": "trialwise",
     "pdf.fonttype": 42,
 }
-_PIXELS_A_POINT = 1.45
+_PIXELS_A_POINT = 1.35
 
 SQUARE, OBLONG = (3.3, 3.3), (3.9, 2.9)
 
@@ -71,5 +74,6 @@ def picture(
         ax = draw(*args, ax=figure.add_axes((0, 0, 1, 1)))
     if size == SQUARE and (legend := ax.get_legend()):  # Curves may fill any corner.
         legend.set_loc("upper center")
-        legend.set_bbox_to_anchor((0.5, -0.14))
+        legend.set_bbox_to_anchor((0.5, -0.15))
+        size_legend(legend, "small")
     return Picture(name, title, caption, figure)

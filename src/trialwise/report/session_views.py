@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from trialwise.analysis.settings import MODELS
-from trialwise.arrays import Floats
+from trialwise.arrays import Floats, Ints
 from trialwise.fan_out import available_cores
 from trialwise.licking.design import STRATEGIES
 from trialwise.metrics.curves import roc_curve
@@ -43,15 +43,14 @@ def _drawing(results: StudyResults, name: str) -> dict[str, Any]:
     }
 
 
-def _roc(scores: Floats, y: Floats) -> list[list[int]]:
+def _roc(scores: Floats, y: Floats) -> Ints:
     """Points evenly spaced along the curve, so that it is as true at a corner as anywhere."""
     curve = roc_curve(scores, np.where(np.isnan(scores), np.nan, y))
     if np.isnan(curve.area):
-        return [[], []]
+        return np.empty((2, 0), np.int64)
     along = np.linspace(0, 2, _ROC_POINTS)
     return _whole([np.interp(along, curve.fpr + curve.tpr, rate) for rate in curve], 1000)
 
 
-def _whole(values: Sequence[Floats], scale: int) -> list[list[int]]:
-    rounded: list[list[int]] = np.rint(np.multiply(values, scale)).astype(int).tolist()
-    return rounded
+def _whole(values: Sequence[Floats], scale: int) -> Ints:
+    return np.rint(np.multiply(values, scale)).astype(np.int64)

@@ -15,6 +15,7 @@ from trialwise.report.findings import (
     Row,
     auc_table,
     cohort_answers,
+    group_label,
     group_table,
     leading_strategy,
     of_cohort,
@@ -25,11 +26,18 @@ from trialwise.report.findings import (
 from trialwise.report.methods import study_methods
 from trialwise.report.page import Answer, Cell, Page, Section, Table, estimate
 from trialwise.report.session_views import WEIGHT_POINTS, session_drawings
-from trialwise.report.study_pictures import ROC_CAPTION, WEIGHTS_CAPTION, cohort_pictures, session_pictures
+from trialwise.report.study_pictures import (
+    ROC_CAPTION,
+    WEIGHTS_CAPTION,
+    cohort_pictures,
+    group_pictures,
+    session_pictures,
+)
 from trialwise.store.results import StudyResults
 
 # The folders of a quoted absolute path, as in the operating system's messages. A report gets emailed.
 _FOLDERS = re.compile(r"""(['"])(?:/|[A-Za-z]:[/\\]|\\\\)(?:(?!\1).)*[/\\]""")
+_MOST_REASONS = 8
 _NUMBERS = {
     "Static AUC": ("static_auc", ".3f"),
     "Dynamic AUC": ("dynamic_auc", ".3f"),
@@ -54,9 +62,8 @@ def study_page(results: StudyResults) -> Page:
         )
         sections.append(Section("The answer", [answer]))
     viewed = analysed if len(analysed) > 1 else []  # A lone session's figures are its view.
-    sections.append(
-        Section("Sessions", tables=[_session_table(summary, rows, viewed, results.settings["by"])])
-    )
+    table = _session_table(summary, rows, viewed, results.settings["by"])
+    sections.append(Section("Sessions", tables=[table], notes=_reasons(rows) if analysed else []))
     if viewed:
         sections.append(Section("One session", widget="session"))
     if analysed:
@@ -65,7 +72,7 @@ def study_page(results: StudyResults) -> Page:
     statuses = summary["status"].replace("ok", "analysed").value_counts()
     subtitle = f"{counted(len(rows), 'session')}: {', '.join(f'{n:,} {s}' for s, n in statuses.items())}."
     if noted := sum(not is_missing(row["notes"]) for row in analysed):
-        subtitle += f" The table of sessions has notes on the data or fit of {noted:,}."
+        subtitle += f" The table has notes on {counted(noted, 'session')}."
     if len(designs) > 1:
         subtitle += " They have two designs, whose results are never mixed."
     drawings = session_drawings(results, [row["session"] for row in viewed])
@@ -88,19 +95,23 @@ def _design_sections(results: StudyResults, cohort: Cohort, mixed: bool) -> list
     rows = sessions.to_dict("records")
     suffix, prefix = (f": {cohort.design} design", f"{cohort.design}_") if mixed else ("", "")
     if len(rows) == 1:
-        answers, measures = session_answers(rows[0]), of_session(rows[0])
-        basis, pictures = _counts(rows[0]), session_pictures(results, rows[0], prefix)
+        answers, measures, basis = session_answers(rows[0]), of_session(rows[0]), _counts(rows[0])
+        pictures, groups = session_pictures(results, rows[0], prefix), []
     else:
         answers, measures = cohort_answers(cohort, rows), of_cohort(cohort)
         basis, pictures = (
             f"Means for {cohort.title.removeprefix('All: ')}.",
-            cohort_pictures(sessions, by, prefix),
+            cohort_pictures(sessions, prefix),
         )
+        groups = [c for c in results.population.cohorts if c.design == cohort.design and c.group is not None]
     tables = [auc_table(measures), strategy_table(measures)]
-    if groups := [c for c in results.population.cohorts if c.design == cohort.design and c.group is not None]:
+    if groups:
         tables.append(group_table(by, groups))
+        pictures += group_pictures(sessions, by, [group_label(by, group) for group in groups], prefix)
     return [
-        Section(f"The answer{suffix}", answers, [basis], tables),
+        Section(
+            f"The answer{suffix}", answers, [basis], tables, notes=_notes(rows[0]) if len(rows) == 1 else []
+        ),
         Section(f"Figures{suffix}", pictures=pictures),
     ]
 
@@ -141,13 +152,23 @@ def _session_table(
     return Table(caption, head, body, sortable=True)
 
 
+def _reasons(rows: Sequence[Row]) -> list[str]:
+    """Why sessions were not analysed, which a wide table would show only after scrolling."""
+    lost = sorted((row for row in rows if row["status"] != "ok"), key=lambda row: row["status"])
+    lines = [
+        f"{row['status'].capitalize()}: {row['session']}. {_remarks(row)}" for row in lost[:_MOST_REASONS]
+    ]
+    more = len(lost) - len(lines)
+    return [*lines, f"The table has the reasons for {more:,} more."] if more else lines
+
+
 def _view(row: Row) -> Section:
     measures = of_session(row)
     return Section(
         row["session"],
         paragraphs=[f"{_counts(row)} {strategy_sentence(row)}"],
         tables=[auc_table(measures), strategy_table(measures)],
-        notes=list(filter(None, [_remarks(row)])),
+        notes=_notes(row),
     )
 
 
@@ -158,6 +179,10 @@ def _counts(row: Row) -> str:
         f"{row['n_bouts']:,.0f} bouts. Hit rate {number(row['hit_rate'], '.1%')}, "
         f"false-alarm rate {number(row['false_alarm_rate'], '.1%')}."
     )
+
+
+def _notes(row: Row) -> list[str]:
+    return list(filter(None, [_remarks(row)]))
 
 
 def _remarks(row: Row) -> str:

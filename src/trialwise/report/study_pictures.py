@@ -51,7 +51,8 @@ def session_pictures(results: StudyResults, row: Row, prefix: str) -> list[Pictu
         picture(
             f"{prefix}bout_rate",
             "Bout rate",
-            "What the mouse did, and what each model predicts on held-out blocks.",
+            "What the mouse did, and what each model predicts on held-out blocks. The timing strategy "
+            "raises the prediction while the mouse pauses, so the lines can part there.",
             plot.bout_rate,
             held_out,
             y,
@@ -87,7 +88,7 @@ def session_pictures(results: StudyResults, row: Row, prefix: str) -> list[Pictu
     ]
 
 
-def cohort_pictures(sessions: pd.DataFrame, by: str | None, prefix: str) -> list[Picture]:
+def cohort_pictures(sessions: pd.DataFrame, prefix: str) -> list[Picture]:
     views = [
         (plot.auc_across_sessions, "Held-out AUC across sessions", _BOXES),
         (plot.mean_weights, "Mean weights", f"The dynamic model's weights, averaged over time. {_BOXES}"),
@@ -104,14 +105,12 @@ def cohort_pictures(sessions: pd.DataFrame, by: str | None, prefix: str) -> list
             "The visual index minus the timing index. Sessions cluster where a mouse keeps to its strategy."
         )
         views.append((plot.index_by_mouse, "Strategy by mouse", caption))
-    pictures = [picture(prefix + draw.__name__, title, text, draw, sessions) for draw, title, text in views]
-    if by is not None:
-        pictures += _group_pictures(sessions, by, prefix)
-    return pictures
+    return [picture(prefix + draw.__name__, title, text, draw, sessions) for draw, title, text in views]
 
 
-def _group_pictures(sessions: pd.DataFrame, by: str, prefix: str) -> Sequence[Picture]:
-    groups = dict(list(sessions.groupby(sessions[by].fillna("(blank)"))))
+def group_pictures(sessions: pd.DataFrame, by: str, labels: Sequence[str], prefix: str) -> list[Picture]:
+    values = sessions[by].astype(object).fillna("(blank)").astype(str)
+    groups = {label: sessions[values == label] for label in labels}
     largest = sorted(groups, key=lambda name: -len(groups[name]))[:_MOST_GROUPS]
     which = f" These are the {len(largest)} largest groups." if len(largest) < len(groups) else ""
     pictures = []

@@ -5,12 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from trialwise import plot
 from trialwise.analysis.words import gain_verdict, is_missing, number, with_limits
 from trialwise.errors import counted
-from trialwise.plot.curves import draw_roc
+from trialwise.plot.curves import draw_calibration, draw_roc, precision_recall
 from trialwise.plot.predictions import as_scored
-from trialwise.plot.style import line_styles
+from trialwise.plot.style import GREY
 from trialwise.report.findings import Row, how_sure
 from trialwise.report.methods import fit_methods, score_methods
 from trialwise.report.page import Answer, Cell, Page, Section, Table, estimate
@@ -44,6 +43,8 @@ def table_page(results: TableResults) -> Page:
     tables = [_judgement_table(judged, threshold), *([_comparison_table(comparisons)] if comparisons else [])]
     notes = [*(c["note"] for c in comparisons), *result.get("notes", [])]
     said = {found["interval_note"] for found in judged.values()}
+    highest = _ranked(judged)[:_MOST_CURVES]
+    drawn = {name: column for name, column in scores.items() if name in highest}
     sections = [
         Section(
             "The answer",
@@ -51,21 +52,26 @@ def table_page(results: TableResults) -> Page:
             tables=tables,
             notes=[n for n in dict.fromkeys(notes) if n and n not in said],
         ),
-        Section("Figures", pictures=_pictures(judged, scores, y)),
+        Section("Figures", pictures=_pictures(judged, drawn, y)),
         Section("Choose a threshold", widget="slider"),
         *weights,
         Section("Methods", paragraphs=methods),
     ]
+    colours = {s.name: s.style["color"] for s in as_scored(drawn, y)}
     sliders = [
-        {"name": name, "colour": style["color"]}
+        {"name": name, "colour": colours.get(name, GREY)}
         | slider_stops(scores[name], y, None if is_missing(found["accuracy"]) else threshold)
-        for (name, found), style in zip(judged.items(), line_styles(list(judged)), strict=True)
+        for name, found in judged.items()
     ]
     return Page(title, subtitle, sections, data={"sliders": sliders})
 
 
 def _limits(found: Row) -> tuple[Any, Any, Any]:
     return found["auc"], found["auc_low"], found["auc_high"]
+
+
+def _p_value(p: float | None) -> Cell:
+    return Cell("under 1e-300", key=0) if p == 0 else estimate(p, form=".3g")._replace(key=p)
 
 
 def _ranked(judged: Mapping[str, Row]) -> list[str]:
@@ -92,7 +98,7 @@ def _score_answers(judged: Mapping[str, Row], comparisons: Sequence[Row]) -> lis
         short = f"Yes, in {len(clear):,} of {counted(len(comparisons), 'pair')}" if clear else "Not clearly"
         lines = [
             "{} beats {}".format(*(c[side] for side in ("ab" if c["difference"] > 0 else "ba")))
-            + f" by {abs(c['difference']):.3f} (adjusted p = {c['p_adjusted']:.2g})."
+            + f" by {abs(c['difference']):.3f} (adjusted p: {_p_value(c['p_adjusted']).text})."
             for c in clear[:_MOST_NAMED]
         ]
         rule = "A pair differs clearly where p, adjusted for the number of pairs, is under 0.05."
@@ -114,7 +120,7 @@ def _fit_answers(judged: Mapping[str, Row], comparisons: Sequence[Row]) -> list[
         difference = with_limits(gain["difference"], gain["low"], gain["high"], "+.3f")
         sentence = (
             f"Letting the weights drift (dynamic) in place of fixing them (static) changes the AUC by "
-            f"{difference}. Another split (--cv) asks another question, and may answer differently."
+            f"{difference}. Another split asks another question, and may answer differently."
         )
         answers.append(
             Answer(
@@ -153,7 +159,7 @@ def _comparison_table(comparisons: Sequence[Row]) -> Table:
         [
             Cell(f"{c['a']} minus {c['b']}"),
             estimate(c["difference"], c["low"], c["high"], "+.3f"),
-            *(estimate(c[key], form=".3g") for key in ("p", "p_adjusted")),
+            *(_p_value(c[key]) for key in ("p", "p_adjusted")),
             Cell(c["method"]),
         ]
         for c in comparisons
@@ -165,37 +171,26 @@ def _comparison_table(comparisons: Sequence[Row]) -> Table:
 
 
 def _pictures(judged: Mapping[str, Row], scores: Mapping[str, pd.Series], y: pd.Series) -> list[Picture]:
-    highest = _ranked(judged)[:_MOST_CURVES]
-    shown = {name: found for name, found in judged.items() if name in highest}
-    scores = {name: scores[name] for name in shown}
+    """Draw the given scores, which may be fewer than were judged."""
+    scored, shown = as_scored(scores, y), [judged[name] for name in scores]
+    folds = list(map(_has_folds, shown))
+    area = "Each AUC is the mean of the folds' own areas." if any(folds) else "The AUC is the area beneath."
     which = f" These are the {len(shown)} with the highest AUC." if len(shown) < len(judged) else ""
-    folds = [_has_folds(found) for found in shown.values()]
-    pooled = " It pools the held-out rows of every fold." if any(folds) else ""
+    roc = f"Positives caught against false alarms, as the threshold falls. {area}{which}"
+    precision = (
+        "The share of predicted positives that are right (precision), against the share of positives caught "
+        f"(recall). AP is the average precision{', pooled over folds' * any(folds)}.{which}"
+    )
     pictures = [
+        picture("roc", "ROC", roc, draw_roc, scored, list(map(_limits, shown)), folds, None, size=SQUARE),
         picture(
-            "roc",
-            "ROC",
-            "Positives caught against false alarms, as the threshold falls. The AUC is the area "
-            f"beneath.{which}",
-            draw_roc,
-            *(as_scored(scores, y), list(map(_limits, shown.values())), folds, None),
-            size=SQUARE,
-        ),
-        picture(
-            "precision_recall",
-            "Precision and recall",
-            "The share of predicted positives that are right (precision), against the share of "
-            "positives caught "
-            f"(recall). AP is the average precision.{pooled}{which}",
-            plot.precision_recall,
-            *(scores, y),
-            size=SQUARE,
+            "precision_recall", "Precision and recall", precision, precision_recall, scores, y, size=SQUARE
         ),
     ]
-    if probabilities := {name: scores[name] for name in shown if not is_missing(shown[name]["accuracy"])}:
+    if probabilities := [s for s in scored if not is_missing(judged[s.name]["accuracy"])]:
         others = " Scores that are not probabilities are left out." if len(probabilities) < len(shown) else ""
         caption = f"{CALIBRATION_CAPTION}{others}{which}"
         pictures.append(
-            picture("calibration", "Calibration", caption, plot.calibration, probabilities, y, size=SQUARE)
+            picture("calibration", "Calibration", caption, draw_calibration, probabilities, 10, size=SQUARE)
         )
     return pictures

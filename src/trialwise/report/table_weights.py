@@ -34,7 +34,7 @@ def leading_predictor(weights: pd.DataFrame) -> Answer:
         ].value_counts()
         share = f"{leaders.iloc[0]:,} of {counted(weights['group'].nunique(), 'group')}"
         return Answer(
-            question, leaders.index[0], [f"Its static weight lies the most errors from 0 in {share}."]
+            question, leaders.index[0], [f"Its static weight is the clearest, for its error, in {share}."]
         )
     best = clear.loc[_errors_from_zero(clear).idxmax()]
     sentences = [
@@ -43,8 +43,8 @@ def leading_predictor(weights: pd.DataFrame) -> Answer:
     ]
     if len(static) > 1:
         sentences.append(
-            f"It lies the most errors from 0. Of {len(static):,} weights, {len(clear):,} have a 95% interval "
-            "that excludes 0, with no allowance for their number or for related rows."
+            f"It is the clearest for its error. The 95% interval excludes 0 for {len(clear):,} of "
+            f"{len(static):,} weights, with no allowance for their number or for related rows."
         )
     return Answer(question, best["column"], sentences)
 
@@ -73,7 +73,7 @@ def _pictures(weights: pd.DataFrame, trials: pd.DataFrame | None, suffix: str, t
 
     def clearest(most: int) -> tuple[pd.DataFrame, str]:
         kept = static.loc[_errors_from_zero(static).nlargest(most).index].sort_index()
-        which = f" Of {len(static):,}, these {most} lie the most errors from 0 in the static model."
+        which = f" Of {len(static):,}, these {most} have the largest static weights for their errors."
         return kept, which if len(static) > most else ""
 
     shown, which = clearest(_MOST_ESTIMATES)
