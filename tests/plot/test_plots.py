@@ -132,7 +132,8 @@ def test_static_weights_are_points(ax, analysis):
 def test_a_strategy_that_never_occurs_is_named_and_not_drawn_as_zero(mouse):
     result = tw.analyze(mouse.table.assign(is_omission=False, is_post_omission=False))
     paths, bars = Figure().subplots(2)
-    assert "omission: never occurs" in labels(tw.plot.weights(result, ax=paths))
+    assert labels(tw.plot.weights(result, ax=paths)) == ["bias", "visual", "timing"]
+    assert paths.get_legend().get_title().get_text() == "Never occurs: omission, post_omission"
     assert len(paths.collections) == 3
     tw.plot.ablation(result, ax=bars)
     assert [text.get_text() for text in bars.texts].count("never occurs") == 2

@@ -91,10 +91,11 @@ def draw_paths(
     """Draw (T, K) weights over time. A column of NaN is a weight of which nothing is known."""
     ax = axes(ax, WIDE, xlabel=step, ylabel="Weight, with 95% band")
     handles: list[Artist] = []
+    absent = []
     for k, (name, style) in enumerate(zip(names, line_styles(names), strict=True)):
         path, colour = values[:, k], style["color"]
         if np.isnan(path).all():
-            handles += ax.plot([], [], linestyle="none", label=f"{literal(name)}: {_ABSENT}")
+            absent.append(literal(name))
             continue
         low, high = path - SDS_IN_95 * sd[:, k], path + SDS_IN_95 * sd[:, k]
         keep = series_points(path, low, high)
@@ -108,7 +109,7 @@ def draw_paths(
         handles += ax.plot([], [], color=INK, linestyle=":", linewidth=1.2, label="truth")
     ax.axhline(0, color="#cccccc", linewidth=0.8, zorder=0)
     ax.margins(x=0)
-    legend_over_data(ax, handles)
+    legend_over_data(ax, handles, title=f"{_ABSENT.capitalize()}: {', '.join(absent)}" if absent else None)
     return ax
 
 

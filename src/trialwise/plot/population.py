@@ -22,7 +22,6 @@ from trialwise.plot.style import (
     INK,
     SQUARE,
     axes,
-    legend,
     legend_over_data,
     name_ticks,
 )
@@ -131,7 +130,7 @@ def visual_against_timing(summary: pd.DataFrame, *, ax: Axes | None = None) -> A
     low, high = np.min([timing, visual], initial=0), np.max([timing, visual], initial=1)
     limits = low - 0.05 * (high - low), high + 0.05 * (high - low)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
-    legend(ax, ax.plot(limits, limits, label="strategy index 0", **GUIDE), loc="best")
+    legend_over_data(ax, ax.plot(limits, limits, label="strategy index 0", **GUIDE))
     return ax
 
 

@@ -86,7 +86,7 @@ def size_legend(box: Legend, size: float | str) -> None:
 
 def legend_over_data(ax: Axes, handles: Sequence[Artist], **options: Any) -> None:
     """Put the legend along the top, in as many columns as fit, and make room for it."""
-    for columns in range(min(len(handles), 6), 0, -1):
+    for columns in range(min(len(handles), 6) or 1, 0, -1):
         box = legend(
             ax, handles, loc="upper left", ncols=columns, columnspacing=1.2, borderaxespad=0.2, **options
         )

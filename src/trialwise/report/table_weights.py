@@ -93,7 +93,8 @@ def _pictures(weights: pd.DataFrame, trials: pd.DataFrame | None, suffix: str, t
 
 
 def _table(weights: pd.DataFrame) -> Table:
-    labels = [name for name in ("column", "group", "model") if name in weights]
+    labels = [name for name in ("column", "group") if name in weights]
+    labels += ["model"] if weights["model"].nunique() > 1 else []
     numbers = [name for name in _COLUMNS if name in weights]
     rows = [
         [
