@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from trialwise.cli import app
 from trialwise.licking.simulate import simulate_study
 
-PATIENCE = 300  # Seconds before a test that hangs is failed.
+PATIENCE = 120  # Seconds before a test that hangs is failed.
 
 
 def run(*arguments, status=0):

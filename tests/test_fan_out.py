@@ -1,7 +1,8 @@
 import os
 from collections import deque
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 
+from trialwise import fan_out
 from trialwise.fan_out import on_cores, on_executor
 
 
@@ -13,6 +14,18 @@ def test_no_more_than_a_window_is_in_flight():
             found[item] = outcome
     assert isinstance(found.pop(0), ZeroDivisionError)
     assert found == {k: 1 / k for k in range(1, 50)}
+
+
+def test_an_executor_that_closes_without_answering_gives_its_items_back(monkeypatch):
+    class Lost(Executor):
+        def submit(self, work, *arguments):
+            if not queue:
+                raise OSError("closed")
+            return Future()
+
+    monkeypatch.setattr(fan_out, "_QUIET_SECONDS", 0)
+    queue = deque(range(3))
+    assert list(on_executor(Lost(), abs, queue, window=4)) == [] and sorted(queue) == [0, 1, 2]
 
 
 def test_an_item_that_kills_every_worker_is_the_only_one_lost():

@@ -147,7 +147,9 @@ def test_any_executor(study, tmp_path, monkeypatch):
 
 
 def test_demo_twice(tmp_path):
-    first = run("demo", "-o", tmp_path, "--no-report").stdout
+    first = run("demo", "-o", tmp_path).stdout
     files = files_of(tmp_path)
     assert "18 sessions from 6 mice" in first and "18 sessions: 18 ok" in first
-    assert run("demo", "-o", tmp_path, "--no-report").stdout == first and files_of(tmp_path) == files
+    assert run("demo", "-o", tmp_path).stdout == first and files_of(tmp_path) == files
+    run("demo", "-o", tmp_path, "--no-report")
+    assert files.keys() - files_of(tmp_path).keys() == {"report.html"}

@@ -122,7 +122,7 @@ def test_a_script_needs_no_main_guard(study, undisturbed, tmp_path):
 
 
 @contextmanager
-def dask_cluster(folder, n_workers, env):
+def dask_cluster(folder, env, n_workers, n_threads):
     quiet = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     env = env | {"DASK_TEMPORARY_DIRECTORY": str(folder), "DASK_LOGGING__DISTRIBUTED": "critical"}
 
@@ -144,7 +144,7 @@ def dask_cluster(folder, n_workers, env):
         )
     ]
     try:
-        worker = "-m", "dask", "worker", wait_until(address), "--nthreads", 1, "--no-nanny", *quiet
+        worker = "-m", "dask", "worker", wait_until(address), "--nthreads", n_threads, "--no-nanny", *quiet
         processes += [start(*worker, env=env) for _ in range(n_workers)]
         yield address(), processes
     finally:
@@ -155,7 +155,7 @@ def dask_cluster(folder, n_workers, env):
 
 def test_a_dask_cluster_with_a_worker_killed_midway(undisturbed, command, tmp_path):
     env = python_running_first(when("open", "m003_s01/licks", DIE), tmp_path / "hook")
-    with dask_cluster(tmp_path, 2, env) as (address, (_, *workers)):
+    with dask_cluster(tmp_path, env, 2, 1) as (address, (_, *workers)):
         status, errors = run_process(*command, "--scheduler", address)
         assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
     assert status == 0 and "Traceback" not in errors
@@ -163,8 +163,9 @@ def test_a_dask_cluster_with_a_worker_killed_midway(undisturbed, command, tmp_pa
 
 
 def test_ctrl_c_on_a_dask_cluster_and_then_the_loss_of_its_scheduler(study, undisturbed, command, tmp_path):
+    # One session never ends, so neither run can finish first. Each run leaves one thread stuck.
     stall = python_running_first(when("open", "m003_s01/licks", "signal.pause()"), tmp_path / "stall")
-    with dask_cluster(tmp_path, 2, stall) as (address, (scheduler, *_)):
+    with dask_cluster(tmp_path, stall, 1, 3) as (address, (scheduler, *_)):
         env = python_running_first(when("os.rename", "sessions/m", CTRL_C), tmp_path / "hook")
         status, errors = run_process(*command, "--scheduler", address, env=env)
         assert status == 130 and "Traceback" not in errors, errors

@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 # Each item with its result, or with the exception that stands for a lost worker.
 Outcomes = Generator[tuple[Item, Any], None, None]
 
+_QUIET_SECONDS = 5.0
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -49,19 +50,28 @@ def _in_flight(
     broken = False
     while running or (queue and not broken):
         while queue and not broken and len(running) < window:
-            try:
-                future = executor.submit(work, queue[0])
-            except Exception:  # Each kind of executor has its own way to say that it is closed or broken.
-                broken = True
-            else:
+            if future := _submit(executor, work, queue[0]):
                 running[future] = queue.popleft()
-        for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+            broken = future is None
+        done = wait(running, timeout=_QUIET_SECONDS, return_when=FIRST_COMPLETED).done
+        # A result that Dask was fetching as its scheduler died never arrives, so ask if it still takes work.
+        if not done and (broken or not _submit(executor, int)):
+            queue.extend(running.values())
+            return
+        for future in done:
             item = running.pop(future)
             if future.cancelled():  # As when a scheduler is lost, which is no fault of the item.
                 queue.append(item)
                 broken = True
             else:
                 yield item, future.exception() or future.result()
+
+
+def _submit(executor: Executor, *call: Any) -> Future[Any] | None:
+    try:
+        return executor.submit(*call)
+    except Exception:  # Each kind of executor has its own way to say that it is closed or broken.
+        return None
 
 
 def on_cores(jobs: int, work: Callable[[Item], Any], queue: deque[Item]) -> Outcomes[Item]:

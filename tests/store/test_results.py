@@ -115,13 +115,14 @@ def test_an_unfinished_rerun_never_mixes_with_earlier_results(study, out, tmp_pa
     assert files_of(out) == files_of(tw.analyze_study(study, tmp_path / "new", report=False, seed=1).folder)
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="Root can write anywhere")
-@pytest.mark.parametrize("mode", [0o500, 0o000])
-def test_a_closed_folder(study, out, mode):
+@pytest.mark.parametrize(("mode", "cause"), [(0o500, "Permission denied"), (0o000, "not readable")])
+def test_a_closed_folder(study, out, mode, cause):
     before = files_of(out)
     out.chmod(mode)
     try:
-        assert "Permission denied" in refusal("analyze", study, "-o", out, "--seed", 1, "--no-report")
+        if os.access(out, os.W_OK):
+            pytest.skip("Root can write anywhere")
+        assert cause in refusal("analyze", study, "-o", out, "--seed", 1, "--no-report")
     finally:
         out.chmod(0o700)
     assert files_of(out) == before

@@ -66,12 +66,10 @@ def report(
     ] = None,
 ) -> None:
     """Rebuild the report and figures from saved results."""
+    from trialwise.report.build import write_report
     from trialwise.store.results import load_results
 
-    results = load_results(folder)
-    from trialwise.report.build import write_report
-
-    print(f"The report is {plain(write_report(results, figures))}")
+    print(f"The report is {plain(write_report(load_results(folder), figures))}")
     if figures:
         print(f"The figures are in {plain(folder / 'figures')}")
 

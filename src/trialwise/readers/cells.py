@@ -153,6 +153,8 @@ def as_either(column: pa.ChunkedArray, notation: Notation) -> Floats | pd.Catego
     try:
         return _parse(column, notation, words_allowed=True)
     except _MostlyWords:
+        count, fix = len(_encoded(column).dictionary), "That looks like an id or a date, not a predictor."
+        limits.check_limit(count, limits.MAX_PREDICTOR_LABELS, "different labels", fix)
         return as_labels(column)
 
 

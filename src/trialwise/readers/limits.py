@@ -6,6 +6,7 @@ MAX_ROWS = 100_000_000
 MAX_COLUMNS = 20_000
 MAX_BYTES = 4_000_000_000  # A text file, or the decompressed columns of a Parquet file.
 MAX_LABELS = 1_000_000
+MAX_PREDICTOR_LABELS = 10_000  # Far more than a fit takes, so an id is refused before each one is tidied.
 MAX_WORKBOOK_BYTES = 500_000_000
 MAX_SHEET_CELLS = 20_000_000
 MAX_NWB_VALUES = 20_000_000
