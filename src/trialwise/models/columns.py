@@ -70,8 +70,7 @@ def _find_separating(values: Floats, y: Floats, separating: Bools) -> None:
     for k in range(len(values)):
         low_yes = low_no = np.inf
         high_yes = high_no = -np.inf
-        separating[k] = True
-        for i in range(len(y)):
+        for i in range(len(y) if separating[k] else 0):
             x = values[k, i]
             if y[i]:
                 low_yes, high_yes = min(low_yes, x), max(high_yes, x)
@@ -84,6 +83,6 @@ def _find_separating(values: Floats, y: Floats, separating: Bools) -> None:
 
 def separating_columns(columns: Columns, y: Floats) -> Bools:
     """Which columns have a value beyond which only one outcome occurs, and short of which only the other."""
-    separating = np.empty(len(columns.values), np.bool_)
+    separating = ~columns.constant
     _find_separating(columns.values, y, separating)
-    return separating & ~columns.constant
+    return separating

@@ -6,17 +6,18 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Floats, check_whole
+from trialwise.arrays import Floats, Ints, check_whole
 from trialwise.errors import InputError
 from trialwise.models.fit import Fit, predict_logits
-from trialwise.models.model import TOLERANCE, Model, per_weight
+from trialwise.models.model import Model, per_weight
 from trialwise.models.newton import Expansion, base_rate, expand, find_mode
 from trialwise.models.problem import Problem
-from trialwise.models.search import Optimum, best_drift
+from trialwise.models.search import best_drift
 from trialwise.models.static import Regression
-from trialwise.models.walk import Walk
+from trialwise.models.walk import Posterior, Walk
 
 MAX_DRIFTING_COLUMNS = 64
+TOLERANCE = 1e-6  # For the last Newton step of any logit, which leaves an error of about its square.
 # The largest learnt sigma and session_sigma, as shares of the prior SD.
 CEILING = np.array([[1 / 16], [1 / 4]])
 
@@ -57,38 +58,39 @@ class DynamicModel(Model):
 
     def solve(self, problem: Problem) -> Fit:
         values, scale, _ = problem.columns
-        given = self._given_drift(problem)
-        prior_sd, y = self.scaled_prior_sd(problem), problem.y[problem.scored]
-        ceiling = (CEILING * prior_sd) ** 2
-        steps = step_counts(problem)
+        given, prior_sd = self._given_drift(problem), self.scaled_prior_sd(problem)
+        drift, ceiling, steps = np.nan_to_num(given), (CEILING * prior_sd) ** 2, step_counts(problem)
 
-        # Masked rows only let time pass, so the search folds their steps into the next scored row.
-        walk = Walk(values, np.diff(steps.cumsum(axis=0)[problem.scored], axis=0, prepend=0), prior_sd)
-        informed = np.outer(walk.steps[1:].any(axis=0), values.any(axis=1))
-        free = np.isnan(given) & informed
-        static = find_mode(Regression(values, prior_sd), y, base_rate(y), 0.5).at
-        optimum = Optimum(np.nan_to_num(given), static, True)
+        # The search skips what says nothing: all-zero columns, and masked rows, whose steps join the next.
+        seen = values.any(axis=1) if values.any() else np.ones(len(values), np.bool_)
+        walk = Walk(values if seen.all() else values[seen], _joined_steps(problem), prior_sd[seen])
+        stepped = walk.steps[1:, 0].any(), walk.steps[1:, 1].any()
+        free = np.isnan(given) & np.outer(stepped, values.any(axis=1))
+        y = problem.outcomes
+        at, settled = find_mode(Regression(walk.values, prior_sd[seen]), y, base_rate(y), 0.5).at, True
         if free.any():
-            optimum = best_drift(walk, y, static, optimum.drift, free, ceiling, self.starts)
-        drift = optimum.drift
-        if not informed[1].any():  # No change of session was seen, so one counts as an ordinary step.
+            drift[:, seen], at, settled = best_drift(
+                walk, y, at, drift[:, seen], free[:, seen], ceiling[:, seen], self.starts
+            )
+        if not stepped[1]:  # No change of session was seen, so one counts as an ordinary step.
             drift[1] = np.where(np.isnan(given[1]), drift[0], drift[1])
-        mode = walk.mode(drift, y, optimum.at, TOLERANCE)
+        mode = walk.mode(drift[:, seen], y, at, TOLERANCE)
         log_evidence = walk.log_evidence(mode)
-        del walk
+        del walk  # Frees its memory for the next.
 
-        weights, variance, covariance = _on_every_row(problem, steps, prior_sd, drift, mode.at)
-        sigma = np.sqrt(drift) / scale
+        every_row = _spread(values, problem.scored, len(steps))
+        posterior = _posterior(every_row, steps, prior_sd, drift, mode.at, problem.scored)
+        weight_sd, sigma = np.sqrt(np.abs(posterior.weight_variance)), np.sqrt(drift) / scale
         return Fit(
             model=self.name,
             names=problem.names,
-            weights=weights / scale,
-            weight_sd=np.sqrt(variance.clip(min=0)) / scale,
-            covariance=covariance / scale / scale[:, np.newaxis],
+            weights=np.divide(posterior.weights, scale, out=posterior.weights),
+            weight_sd=np.divide(weight_sd, scale, out=weight_sd),
+            covariance=posterior.last_covariance / scale / scale[:, np.newaxis],
             sigma=sigma[0],
             session_sigma=None if problem.new_session is None else sigma[1],
             log_evidence=log_evidence,
-            converged=mode.converged and optimum.converged,
+            converged=mode.converged and settled,
             sigma_at_bound=(free & (drift >= 0.999 * ceiling)).any(axis=0),
         )
 
@@ -96,18 +98,12 @@ class DynamicModel(Model):
         # It is the SD of the logit on an imagined row, masked and taking no time, after each real one.
         values, scale, _ = problem.columns
         n, scored = 2 * len(problem.y), 2 * problem.scored
-        rows, steps, curvature = (
-            np.tile((coefficients / scale)[:, np.newaxis], n),
-            np.zeros((n, 2)),
-            np.zeros(n),
-        )
-        at = expand(predict_logits(fit.weights, problem.X)[problem.scored], problem.y[problem.scored])
-        rows[:, scored], steps[::2], curvature[scored] = values, step_counts(problem), at.curvature
-        walk = Walk(rows, steps, self.scaled_prior_sd(problem))
-        walk.drift = (
-            np.array([fit.sigma, fit.sigma if fit.session_sigma is None else fit.session_sigma]) * scale
-        ) ** 2
-        return np.sqrt(walk.logit_variance(curvature)[1::2])
+        rows, steps = _spread(values, scored, n), np.zeros((n, 2))
+        rows[:, 1::2], steps[::2] = (coefficients / scale)[:, np.newaxis], step_counts(problem)
+        sigma = np.array([fit.sigma, fit.sigma if fit.session_sigma is None else fit.session_sigma])
+        at = expand(predict_logits(fit.weights, problem.X)[problem.scored], problem.outcomes)
+        posterior = _posterior(rows, steps, self.scaled_prior_sd(problem), (sigma * scale) ** 2, at, scored)
+        return np.sqrt(np.abs(posterior.logit_variance[1::2]))
 
     def _given_drift(self, problem: Problem) -> Floats:
         """The (2, K) step variances on the scaled columns; NaN where they are to be learnt."""
@@ -132,17 +128,29 @@ def step_counts(problem: Problem) -> Floats:
     return steps
 
 
-def _on_every_row(
-    problem: Problem, steps: Floats, prior_sd: Floats, drift: Floats, at: Expansion
-) -> tuple[Floats, Floats, Floats]:
-    """Smooth once more with the masked rows in place: weights, their variances, the last covariance."""
+def _joined_steps(problem: Problem) -> Floats:
+    """For each scored row, the steps of each kind since the one before."""
+    elapsed = np.zeros((len(problem.scored) + 1, 2))
+    if problem.new_session is not None:
+        elapsed[1:, 1] = np.cumsum(problem.new_session)[problem.scored] - problem.new_session[0]
+    elapsed[1:, 0] = problem.scored - elapsed[1:, 1]
+    return elapsed[1:] - elapsed[:-1]
 
-    def spread(scored: Floats) -> Floats:
-        full = np.zeros((*scored.shape[:-1], len(problem.y)))
-        full[..., problem.scored] = scored
-        return full
 
-    walk = Walk(spread(problem.columns.values), steps, prior_sd)
+def _spread(values: Floats, scored: Ints, n_rows: int) -> Floats:
+    """Put values back on their rows, with zeros on the masked ones."""
+    if len(scored) == n_rows:
+        return values
+    full = np.zeros((*values.shape[:-1], n_rows))
+    for target, source in zip(np.atleast_2d(full), np.atleast_2d(values), strict=True):
+        target[scored] = source
+    return full
+
+
+def _posterior(
+    rows: Floats, steps: Floats, prior_sd: Floats, drift: Floats, at: Expansion, scored: Ints
+) -> Posterior:
+    """Smooth once more, with the masked rows in place."""
+    walk = Walk(rows, steps, prior_sd)
     walk.drift = drift
-    weights, variance = walk.posterior(at._replace(curvature=spread(at.curvature), target=spread(at.target)))
-    return weights, variance, walk.last_covariance
+    return walk.posterior(_spread(at.curvature, scored, len(steps)), _spread(at.target, scored, len(steps)))

@@ -40,7 +40,7 @@ def _symmetric_product(matrix: Floats, vector: Floats, product: Floats, K: int) 
 
 @cache
 def passes(K: int) -> Passes:
-    square = K * K
+    square, pair = K * K, 2 * K
 
     @kernel(
         *_WALK,
@@ -51,7 +51,8 @@ def passes(K: int) -> Passes:
         writes(),
         writes(ndim=2),
         writes(ndim=2),
-        writes(),
+        writes(ndim=2),
+        writes(ndim=2),
         writes(),
         variant=str(K),
         fast=True,
@@ -68,18 +69,21 @@ def passes(K: int) -> Passes:
         damping: Floats,
         last_covariance: Floats,
         pulls: Floats,
-        first_weights: Floats,
+        overlap: Floats,
+        weights: Floats,
         logits: Floats,
     ) -> float:
         """Maximise a quadratic expansion under the walk, and return twice the negative log prior.
 
-        Without `refactor`, the gains and damping of the last call serve a new target.
+        `weights` is filled if it has rows. Without `refactor`, the gains of the last call serve a new
+        target, and its pulls are not replaced but multiplied by the new ones and summed into `overlap`.
         """
         P = carray(stack_memory(square), (K, K))
         x, g = carray(stack_memory(K), K), carray(stack_memory(K), K)
         w, r = carray(stack_memory(K), K), carray(stack_memory(K), K)
+        sums = carray(stack_memory(pair), (2, K))
         for j in range(K):
-            w[j] = r[j] = 0.0
+            w[j] = r[j] = sums[0, j] = sums[1, j] = 0.0
             for k in range(K):
                 P[j, k] = prior_variance[j] if j == k else 0.0
 
@@ -121,18 +125,26 @@ def passes(K: int) -> Passes:
                 explained += gains[row, k] * r[k]
                 logit += values[k, row] * w[k]
             residual = logits[row] - curvature[row] * damping[row] * explained
+            if len(weights):
+                for k in range(K):
+                    weights[row, k] = w[k]
             cost = 0.0
             for k in range(K):
                 r[k] += values[k, row] * residual
                 step = (steps[row, 0] * drift[0, k] + steps[row, 1] * drift[1, k]) * r[k]
                 w[k] -= step
                 cost += step * r[k]
-            for k in range(K):
-                pulls[row, k] = r[k]
+            if refactor:
+                for k in range(K):
+                    pulls[row, k] = r[k]
+            else:
+                for k in range(K):
+                    sums[0, k] += steps[row, 0] * (pulls[row, k] * r[k])
+                    sums[1, k] += steps[row, 1] * (pulls[row, k] * r[k])
             logits[row] = logit
             penalty += cost
         for k in range(K):
-            first_weights[k] = w[k]
+            overlap[0, k], overlap[1, k] = sums[0, k], sums[1, k]
             penalty += w[k] * w[k] / prior_variance[k]
         return penalty
 
@@ -159,12 +171,13 @@ def passes(K: int) -> Passes:
         information: Floats,
         weight_variance: Floats,
     ) -> None:
-        """Find each logit's variance and the diagonal of N; and each weight's variance, if it has rows."""
+        """Find each logit's variance, N's diagonal summed over steps, and `weight_variance` if it has rows."""
         N, P = carray(stack_memory(square), (K, K)), carray(stack_memory(square), (K, K))
         x, g = carray(stack_memory(K), K), carray(stack_memory(K), K)
         h, smoothed = carray(stack_memory(K), K), carray(stack_memory(K), K)
+        sums = carray(stack_memory(pair), (2, K))
         for j in range(K):
-            smoothed[j] = last_covariance[j, j]
+            smoothed[j], sums[0, j], sums[1, j] = last_covariance[j, j], 0.0, 0.0
             for k in range(K):
                 N[j, k], P[j, k] = 0.0, last_covariance[j, k]
 
@@ -186,17 +199,20 @@ def passes(K: int) -> Passes:
                 for k in range(K):
                     if k <= j:
                         N[j, k] += x[j] * h[k] + h[j] * x[k]
-                information[row, j] = N[j, j]
+                sums[0, j] += steps[row, 0] * N[j, j]
+                sums[1, j] += steps[row, 1] * N[j, j]
             if len(weight_variance):
                 # P is rebuilt backwards, not stored, and each variance follows from the next row's.
                 for j in range(K):
-                    overlap = 0.0
+                    shared = 0.0
                     for k in range(K):
                         P[j, k] += c * g[j] * g[k]
-                        overlap += N[max(j, k), min(j, k)] * P[j, k]
+                        shared += N[max(j, k), min(j, k)] * P[j, k]
                     q = steps[row, 0] * drift[0, j] + steps[row, 1] * drift[1, j]
                     weight_variance[row, j] = smoothed[j]
-                    smoothed[j] += q * (2 * overlap - 1 - q * N[j, j])
+                    smoothed[j] += q * (2 * shared - 1 - q * N[j, j])
                     P[j, j] -= q
+        for k in range(K):
+            information[0, k], information[1, k] = sums[0, k], sums[1, k]
 
     return Passes(smooth, variances)

@@ -14,8 +14,6 @@ from trialwise.models.fit import Fit
 from trialwise.models.problem import Problem, as_problem
 
 DEFAULT_PRIOR_SD = 16.0
-# No logit moves further than this in the last Newton step, which leaves an error of about its square.
-TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +71,7 @@ def per_weight(setting: ArrayLike | None, width: int, name: str) -> Floats:
 
 
 def _notes(problem: Problem, fit: Fit) -> tuple[str, ...]:
-    y = problem.y[problem.scored]
+    y = problem.outcomes
     notes = [] if fit.converged else [f"The {fit.model} fit did not converge."]
     if y.min() == y.max():
         notes.append("Only one outcome occurs, so the prior sets the size of the weights.")

@@ -30,6 +30,7 @@ class Mode(NamedTuple):
     at: Expansion
     solved: Expansion  # What the solver was last given; within the tolerance of `at`.
     log_posterior: float
+    last_step: float
     converged: bool
 
 
@@ -53,7 +54,7 @@ def find_mode(solve: Solver, y: Floats, start: Expansion, tolerance: float) -> M
         at = expand(new_logits, y)
         value = at.log_likelihood - new_penalty / 2
         if moved <= tolerance:
-            return Mode(at, solved, value, True)
+            return Mode(at, solved, value, moved, True)
         if value < best and (moved > SAFE_STEP or step == 0):
             overlap = float(np.sum(logits * (solved.target - solved.curvature * new_logits)))
             full_penalty, share = new_penalty, 1.0
@@ -64,7 +65,7 @@ def find_mode(solve: Solver, y: Floats, start: Expansion, tolerance: float) -> M
                 new_penalty = rest**2 * penalty + 2 * rest * share * overlap + share**2 * full_penalty
                 value = at.log_likelihood - new_penalty / 2
         logits, penalty, best = at.logits, new_penalty, value
-    return Mode(at, solved, best, False)
+    return Mode(at, solved, best, np.inf, False)
 
 
 def base_rate(y: Floats) -> Expansion:

@@ -30,6 +30,11 @@ class Problem:
         return np.flatnonzero(self.y == self.y)
 
     @cached_property
+    def outcomes(self) -> Floats:
+        """Those of the scored rows."""
+        return self.y if len(self.scored) == len(self.y) else self.y[self.scored]
+
+    @cached_property
     def columns(self) -> Columns:
         """The scored rows, each column divided by its scale."""
         return scaled_columns(self.X, self.scored, self.whole.columns.scale if self.whole else None)

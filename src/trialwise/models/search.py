@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from trialwise.arrays import Bools, Floats
+from trialwise.compiled import kernel, reads, writes
 from trialwise.models.newton import Expansion, Mode
 from trialwise.models.walk import Walk
 
 FIRST_SIGMAS = (0.03, 0.003, 0.3)  # On scaled columns. Further starts are scattered between these.
 MAX_EVALUATIONS = 200
 GAIN_TOLERANCE = 1e-5  # Stop when a further step promises less evidence than this.
-MODE_TOLERANCE = 0.05  # The search needs only a rough mode, as the evidence is corrected for the rest,
-EVIDENCE_NOISE = 3e-3  # which leaves it up to this far off.
+# The further from a peak, the rougher the mode may be. The evidence is off by the last Newton step squared.
+FINEST_MODE, ROUGHEST_MODE = 0.05, 0.5
 LONGEST_STEP = 2.0
 SAME_PEAK = 0.5  # A start that comes this near a higher peak in every coordinate would only find it again.
 
@@ -47,7 +48,9 @@ def best_drift(
         else:
             sigma = 10 ** np.random.default_rng(index).uniform(-3, -0.3, drift.shape)
         sigma[1] *= 3  # More changes overnight than between two trials.
-        first = search.evaluate(np.minimum(np.log1p(sigma[free] ** 2 / search.floor), search.top), start)
+        first = search.evaluate(
+            np.minimum(np.log1p(sigma[free] ** 2 / search.floor), search.top), start, ROUGHEST_MODE
+        )
         peak = search.climb(first, [point for point, _ in peaks])
         if peak is not None:
             peaks.append(peak)
@@ -69,9 +72,9 @@ class _Search:
         drift[self.free] = self.floor * np.expm1(u)
         return drift
 
-    def evaluate(self, u: Floats, start: Expansion) -> _Point:
+    def evaluate(self, u: Floats, start: Expansion, tolerance: float) -> _Point:
         drift = self.drift_at(u)
-        mode = self.walk.mode(drift, self.y, start, MODE_TOLERANCE)
+        mode = self.walk.mode(drift, self.y, start, tolerance)
         slope = self.walk.slope(mode)
         variance, information = drift[self.free], slope.information[self.free]
         stretch = variance + self.floor
@@ -87,42 +90,72 @@ class _Search:
         Theory says how the curvature changes with the drift, so only its `shape` has to be learnt.
         """
         shape, reach = 0.7 * np.eye(len(point.u)), LONGEST_STEP
+        step, scratch = np.empty((2, len(point.u)))
         for _ in range(MAX_EVALUATIONS):
-            step = self._step(point, shape)
-            gain = step @ point.gradient / 2
-            if not gain > GAIN_TOLERANCE or reach < 1e-6:
-                return point, bool(gain <= GAIN_TOLERANCE)
-            u = np.clip(point.u + step * min(1.0, reach / np.abs(step).max()), 0, self.top)
+            gain = _newton_step(shape, point.stiffness, point.gradient, point.u, self.top, step)
+            if not gain < np.inf or reach < 1e-6:
+                break
+            if gain <= GAIN_TOLERANCE:
+                if point.mode.last_step <= FINEST_MODE:
+                    return point, True
+                point = self.evaluate(point.u, point.mode.at, FINEST_MODE)
+                continue
+            length = np.abs(step).max()
+            step *= min(1.0, reach / length)
+            u = np.maximum(point.u + step, 0)
             if any(
                 np.abs(u - peak.u).max() < SAME_PEAK and point.log_evidence < peak.log_evidence
                 for peak in known
             ):
                 return None
-            trial = self.evaluate(u, point.mode.at)
-            moved, stiffness = u - point.u, (point.stiffness + trial.stiffness) / 2
-            if trial.mode.converged and moved.any():
-                shape = _updated(shape, moved * stiffness, (point.gradient - trial.gradient) / stiffness)
-            if trial.mode.converged and trial.log_evidence > point.log_evidence - EVIDENCE_NOISE:
+            trial = self.evaluate(u, point.mode.at, min(max(0.3 * gain**0.5, FINEST_MODE), ROUGHEST_MODE))
+            if trial.mode.converged:
+                stiffness = (point.stiffness + trial.stiffness) / 2
+                _learn_shape(shape, step * stiffness, (point.gradient - trial.gradient) / stiffness, scratch)
+            noise = max(FINEST_MODE, point.mode.last_step) ** 2
+            if trial.mode.converged and trial.log_evidence > point.log_evidence - noise:
                 point, reach = trial, min(2 * reach, LONGEST_STEP)
             else:
-                reach = np.abs(moved).max() / 3
+                reach = min(reach, length) / 3
         return point, False
 
-    def _step(self, point: _Point, shape: Floats) -> Floats:
-        """Newton's step in the coordinates that are not pressed against a bound."""
-        moving = np.where(point.gradient < 0, point.u > 0, point.u < self.top)
-        step, stiffness = np.zeros(len(moving)), point.stiffness[moving]
-        step[moving] = (
-            np.linalg.solve(shape[moving][:, moving], point.gradient[moving] / stiffness) / stiffness
-        )
-        return step
+
+@kernel(reads(ndim=2), reads(), reads(), reads(), reads(), writes())
+def _newton_step(
+    shape: Floats, stiffness: Floats, gradient: Floats, u: Floats, top: Floats, step: Floats
+) -> float:
+    """Maximise the quadratic model within the bounds, a coordinate at a time. Returns the gain promised."""
+    gain = 0.0
+    for j in range(len(u)):
+        step[j] = 0.0
+    for _ in range(200):
+        before = gain
+        for j in range(len(u)):
+            slope, curvature = gradient[j], shape[j, j] * stiffness[j] ** 2
+            for k in range(len(u)):
+                slope -= stiffness[j] * shape[j, k] * stiffness[k] * step[k]
+            change = min(max(step[j] + slope / curvature, -u[j]), top[j] - u[j]) - step[j]
+            step[j] += change
+            gain += change * (slope - curvature * change / 2)
+        if gain - before <= 1e-6 * gain:
+            break
+    return gain
 
 
-def _updated(hessian: Floats, moved: Floats, change: Floats) -> Floats:
-    """The BFGS update, with Powell's damping to keep it positive definite."""
-    expected = hessian @ moved
-    predicted, seen = moved @ expected, moved @ change
+@kernel(writes(ndim=2), reads(), writes(), writes())
+def _learn_shape(shape: Floats, moved: Floats, change: Floats, expected: Floats) -> None:
+    """The BFGS update for a fall in gradient, with Powell's damping to keep it positive definite."""
+    size, predicted, seen = len(moved), 0.0, 0.0
+    for j in range(size):
+        expected[j] = 0.0
+        for k in range(size):
+            expected[j] += shape[j, k] * moved[k]
+        predicted += moved[j] * expected[j]
+        seen += moved[j] * change[j]
     if seen < 0.2 * predicted:
-        share = 0.8 * predicted / (predicted - seen)
-        change, seen = share * change + (1 - share) * expected, 0.2 * predicted
-    return hessian + change[:, None] * (change / seen) - expected[:, None] * (expected / predicted)
+        share, seen = 0.8 * predicted / (predicted - seen), 0.2 * predicted
+        for j in range(size):
+            change[j] = share * change[j] + (1 - share) * expected[j]
+    for j in range(size):
+        for k in range(size):
+            shape[j, k] += change[j] * change[k] / seen - expected[j] * expected[k] / predicted

@@ -10,11 +10,12 @@ from trialwise.arrays import Floats
 from trialwise.compiled import kernel, reads, writes
 from trialwise.errors import InputError
 from trialwise.models.fit import Fit
-from trialwise.models.model import TOLERANCE, Model
+from trialwise.models.model import Model
 from trialwise.models.newton import Expansion, base_rate, expand, find_mode
 from trialwise.models.problem import Problem
 
-TILE = 512
+TOLERANCE = 1e-5  # For the last Newton step of any logit, which leaves an error of about its square.
+TILE = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +41,7 @@ class StaticModel(Model):
     def solve(self, problem: Problem) -> Fit:
         values, scale, _ = problem.columns
         prior_sd = self.scaled_prior_sd(problem)
-        y = problem.y[problem.scored]
+        y = problem.outcomes
         regression = Regression(values, prior_sd)
         mode = find_mode(regression, y, regression.start(y), TOLERANCE)
         root = np.linalg.inv(regression.cholesky)
@@ -81,7 +82,6 @@ class Regression:
         self.values, self.prior_sd = values, prior_sd
         self.weights = np.zeros(len(values))
         self.cholesky = np.zeros((len(values), len(values)))
-        self._tile = np.empty(TILE)
 
     def __call__(self, at: Expansion) -> tuple[Floats, float]:
         logits = np.empty(len(at.logits))
@@ -90,7 +90,7 @@ class Regression:
             self.prior_sd,
             at.curvature,
             at.target,
-            self._tile,
+            np.zeros((len(self.values) + 1, len(self.values) + 3)),
             self.cholesky,
             self.weights,
             logits,
@@ -112,43 +112,52 @@ class Regression:
         return expand(sample.weights @ self.values, y)
 
 
-@kernel(reads(ndim=2), reads(), reads(), reads(), writes(), writes(ndim=2), writes(), writes(), fast=True)
+@kernel(
+    reads(ndim=2), reads(), reads(), reads(), writes(ndim=2), writes(ndim=2), writes(), writes(), fast=True
+)
 def _solve(
     values: Floats,
     prior_sd: Floats,
     curvature: Floats,
     target: Floats,
-    weighted: Floats,
+    totals: Floats,
     cholesky: Floats,
     weights: Floats,
     logits: Floats,
 ) -> float:
     """Solve the normal equations. BLAS is slower at these shapes, and its sums vary with its threads."""
     width, n = values.shape
-    for j in range(width):
-        weights[j] = 0.0
-        for k in range(j + 1):
-            cholesky[j, k] = 1 / prior_sd[j] ** 2 if j == k else 0.0
+    last = width - 1
     for start in range(0, n, TILE):
-        tile_curvature, tile_target = curvature[start : start + TILE], target[start : start + TILE]
-        for j in range(width):
-            column, total = values[j, start : start + TILE], 0.0
-            for t in range(len(column)):
-                weighted[t] = column[t] * tile_curvature[t]
-                total += column[t] * tile_target[t]
-            weights[j] += total
-            for k in range(j + 1):
-                other, total = values[k, start : start + TILE], 0.0
-                for t in range(len(other)):
-                    total += weighted[t] * other[t]
-                cholesky[j, k] += total
+        rows = np.uint64(start), np.uint64(min(start + TILE, n))
+        # Two rows by three columns of the matrix at a time, so that each number loaded is used often.
+        for j in range(0, width, 2):
+            j2 = min(j + 1, last)
+            a0 = b0 = 0.0
+            for t in range(*rows):
+                a0 += values[j, t] * target[t]
+                b0 += values[j2, t] * target[t]
+            totals[j, -1] += a0
+            totals[j + 1, -1] += b0
+            for k in range(0, j2 + 1, 3):
+                k2, k3 = min(k + 1, last), min(k + 2, last)
+                a1 = a2 = a3 = b1 = b2 = b3 = 0.0
+                for t in range(*rows):
+                    a, b = values[j, t] * curvature[t], values[j2, t] * curvature[t]
+                    a1, b1 = a1 + a * values[k, t], b1 + b * values[k, t]
+                    a2, b2 = a2 + a * values[k2, t], b2 + b * values[k2, t]
+                    a3, b3 = a3 + a * values[k3, t], b3 + b * values[k3, t]
+                for i, (a, b) in enumerate(((a1, b1), (a2, b2), (a3, b3))):
+                    totals[j, k + i] += a
+                    totals[j + 1, k + i] += b
 
     for j in range(width):
         for k in range(j + 1):
-            total = cholesky[j, k]
+            total = totals[j, k] + (1 / prior_sd[j] ** 2 if j == k else 0.0)
             for i in range(k):
                 total -= cholesky[j, i] * cholesky[k, i]
             cholesky[j, k] = np.sqrt(total) if j == k else total / cholesky[k, k]
+        weights[j] = totals[j, -1]
         for k in range(j):
             weights[j] -= cholesky[j, k] * weights[k]
         weights[j] /= cholesky[j, j]

@@ -17,23 +17,29 @@ class Slope(NamedTuple):
     information: Floats  # The sum of N[k, k]; times the variance, the degrees of freedom that drift uses.
 
 
+class Posterior(NamedTuple):
+    weights: Floats
+    weight_variance: Floats
+    logit_variance: Floats
+    last_covariance: Floats
+
+
 class Walk:
     """Weights that drift over some rows, with the working memory of the Kalman passes."""
 
     def __init__(self, values: Floats, steps: Floats, prior_sd: Floats) -> None:
         width, n = values.shape
         self.values, self.steps, self.prior_variance = values, steps, prior_sd**2
-        self.drift = np.zeros((2, width))
-        self.first_weights, self.last_covariance = np.empty(width), np.empty((width, width))
+        self.drift, self.last_covariance = np.zeros((2, width)), np.empty((width, width))
         self._passes = passes(width)
         self._gains, self._pulls, self._damping = np.empty((n, width)), np.empty((n, width)), np.empty(n)
-        self._scratch = np.empty((n, width))
+        self._overlap, self._no_rows = np.empty((2, width)), np.empty((0, width))
 
     def __call__(self, at: Expansion) -> tuple[Floats, float]:
-        return self._smooth(at.curvature, at.target, True, self._pulls, self.first_weights)
+        return self._smooth(at.curvature, at.target, True, self._no_rows)
 
     def mode(self, drift: Floats, y: Floats, start: Expansion, tolerance: float) -> Mode:
-        self.drift = drift
+        self.drift = np.ascontiguousarray(drift)
         return find_mode(self, y, start, tolerance)
 
     def log_evidence(self, mode: Mode) -> float:
@@ -42,45 +48,35 @@ class Walk:
 
     def slope(self, mode: Mode) -> Slope:
         """The exact gradient at the mode that was found last, including the mode's own movement."""
-        logits, _, curvature, _ = mode.solved
-        logit_variance = self._variances(curvature, self._scratch[:0])
-        information = self.steps.T @ self._scratch
-        skew = 0.5 * logit_variance * curvature * np.tanh(logits / 2)  # d(log volume) / d(logit)
-        self._smooth(curvature, skew, False, self._scratch, np.empty(len(self.values)))
-        self._scratch *= 2
-        self._scratch += self._pulls
-        self._scratch *= self._pulls
+        logits, _, curvature, target = mode.solved
+        skew, information = self._variances(curvature, self._no_rows)
+        skew *= curvature * np.tanh(logits / 2)  # Twice the slope of the log volume in each logit.
+        self._smooth(curvature, target + skew, False, self._no_rows)
         # The volume was measured one Newton step short of the mode.
-        log_evidence = self.log_evidence(mode) + float(np.sum(skew * (mode.at.logits - logits)))
-        return Slope(log_evidence, (self.steps.T @ self._scratch - information) / 2, information)
+        log_evidence = self.log_evidence(mode) + float(np.sum(skew * (mode.at.logits - logits))) / 2
+        return Slope(log_evidence, (self._overlap - information) / 2, information)
 
-    def posterior(self, at: Expansion) -> tuple[Floats, Floats]:
-        """The (T, K) weights that maximise an expansion, and their variances."""
-        self(at)
-        weights = self._pulls * (self.steps @ self.drift)
-        weights[0] += self.first_weights
-        variance = np.empty_like(weights)
-        self._variances(at.curvature, variance)
-        return np.cumsum(weights, axis=0, out=weights), variance
-
-    def logit_variance(self, curvature: Floats) -> Floats:
-        self._smooth(curvature, np.zeros(len(curvature)), True, self._pulls, self.first_weights)
-        return self._variances(curvature, self._scratch[:0])
+    def posterior(self, curvature: Floats, target: Floats) -> Posterior:
+        """The Gaussian that an expansion and the walk give together."""
+        weights, weight_variance = np.empty_like(self._pulls), np.empty_like(self._pulls)
+        self._smooth(curvature, target, True, weights)
+        logit_variance, _ = self._variances(curvature, weight_variance)
+        return Posterior(weights, weight_variance, logit_variance, self.last_covariance)
 
     def _smooth(
-        self, curvature: Floats, target: Floats, refactor: bool, pulls: Floats, first_weights: Floats
+        self, curvature: Floats, target: Floats, refactor: bool, weights: Floats
     ) -> tuple[Floats, float]:
         logits = np.empty(len(target))
         penalty = self._passes.smooth(
             *(self.values, self.steps, self.drift, curvature, target, self.prior_variance, refactor),
-            *(self._gains, self._damping, self.last_covariance, pulls, first_weights, logits),
+            *(self._gains, self._damping, self.last_covariance, self._pulls, self._overlap, weights, logits),
         )
         return logits, penalty
 
-    def _variances(self, curvature: Floats, weight_variance: Floats) -> Floats:
-        logit_variance = np.empty(len(curvature))
+    def _variances(self, curvature: Floats, weight_variance: Floats) -> tuple[Floats, Floats]:
+        logit_variance, information = np.empty(len(curvature)), np.empty(self.drift.shape)
         self._passes.variances(
             *(self.values, self.steps, self.drift, curvature, self._gains, self._damping),
-            *(self.last_covariance, logit_variance, self._scratch, weight_variance),
+            *(self.last_covariance, logit_variance, information, weight_variance),
         )
-        return logit_variance
+        return logit_variance, information
