@@ -48,4 +48,9 @@ def run() -> None:
 
     rng = np.random.default_rng(2027)
     wide = np.column_stack([np.ones(10**6), rng.normal(size=(10**6, 19))])
-    fit("`fit_static`, 1e6 x 20", wide, (rng.logistic(wide @ rng.normal(0, 0.3, 20)) > 0).astype(float), 2)
+    weights = rng.normal(0, 0.3, 20)
+    fit("`fit_static`, 1e6 x 20, uncorrelated", wide, (rng.logistic(wide @ weights) > 0).astype(float), 2)
+    wide[:, 1:] += rng.normal(size=(10**6, 1))
+    fit(
+        "`fit_static`, 1e6 x 20, correlated at 0.5", wide, (rng.logistic(wide @ weights) > 0).astype(float), 2
+    )

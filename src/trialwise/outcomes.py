@@ -32,8 +32,8 @@ def as_outcomes(y: ArrayLike, positive: object = None, negative: object = None, 
     0/1, -1/+1, true/false and yes/no are understood. Any other labels need `positive`; every other label
     then counts as negative or, if `negative` is given too, is masked. Blanks are always masked.
     """
-    values = as_column(y, name)
-    if positive is None and negative is None and values.dtype.kind in "biuf":
+    plain = positive is None and negative is None and not hasattr(getattr(y, "dtype", None), "categories")
+    if plain and (values := as_column(y, name)).dtype.kind in "biuf":
         numbers = np.ascontiguousarray(values, dtype=np.float64)
         if values.dtype.kind == "b":
             return numbers

@@ -1,5 +1,6 @@
 """The `trialwise` command: arguments in, text out. Each command imports what it needs when it runs."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -34,4 +35,10 @@ def _options(
 
 
 def main() -> None:
-    app(prog_name="trialwise")
+    # Libraries make many lasting objects as they load. Searching those for garbage, on the way up and
+    # again at exit, would take a quarter of a short run.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="trialwise")
+    finally:
+        gc.freeze()

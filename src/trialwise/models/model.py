@@ -54,7 +54,7 @@ class Model(ABC):
             return np.full(len(scale), DEFAULT_PRIOR_SD)
         prior_sd = per_weight(self.prior_sd, len(scale), "prior_sd")
         if not (prior_sd > 1e-30).all():
-            raise InputError(f"prior_sd must be above 0, but it is {self.prior_sd!r}.")
+            raise InputError(f"prior_sd must be above 0 (1e-30 at least), but it is {self.prior_sd!r}.")
         return prior_sd * scale
 
 

@@ -125,7 +125,11 @@ def _solve(
     weights: Floats,
     logits: Floats,
 ) -> float:
-    """Solve the normal equations. BLAS is slower at these shapes, and its sums vary with its threads."""
+    """Solve the normal equations. BLAS is slower at these shapes, and its sums vary with its threads.
+
+    `totals` comes in as zeros. It gathers the matrix, with room for blocks that overhang, and in its last
+    column the right-hand side.
+    """
     width, n = values.shape
     last = width - 1
     for start in range(0, n, TILE):

@@ -87,7 +87,10 @@ def read_table(
     request = Request(kinds, frozenset(_names(optional)), rest)
     path = Path(path)
     with faults_of(path):
-        return _convert(_read_grid(path, request), request)
+        frame = _convert(_read_grid(path, request), request)
+    if len(frame) > 1_000_000:  # Arrow would keep its parsing memory, which NumPy is about to need.
+        pa.default_memory_pool().release_unused()
+    return frame
 
 
 def has_column(path: Path, name: str) -> bool:

@@ -120,7 +120,7 @@ def _hold_out(
         aucs.append(quiet_auc(prediction.logits, y[fold.test]))
         converged &= prediction.converged
     if not times.any():
-        raise InputError(f"Splitting into {name} leaves no outcome to train on.")
+        raise InputError(f"Splitting into {name} leaves nothing to train on, or nothing to test.")
     units = np.arange(len(tests)) if separate else None
     return CrossValidation(
         model=model.name if isinstance(model, Model) else type(model).__name__,

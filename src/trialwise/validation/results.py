@@ -93,7 +93,7 @@ class CrossValidation:
     def log_likelihood(self) -> float:
         """The held-out log-likelihood, summed over the `n_test` rows."""
         margins = (self.logits * (2 * self.y - 1))[self.y_test == self.y_test]
-        return -float(np.logaddexp(0, -margins).sum()) if self.calibrated else math.nan
+        return -math.fsum(np.logaddexp(0, -margins)) if self.calibrated else math.nan
 
     @cached_property
     def interval(self) -> AucInterval:
