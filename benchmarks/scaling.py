@@ -13,17 +13,16 @@ from harness import duration, python
 
 import trialwise as tw
 
+# The weights wander about as far whatever the length, so that a longer table is not also a harder one.
 FIT = """
-import sys, time, numpy as np, trialwise as tw
+import sys, timeit, numpy as np, trialwise as tw
 n_rows, rng = int(sys.argv[2]), np.random.default_rng(0)
 X = rng.normal(size=(n_rows, 10))
 X[:, 0] = 1
-y = rng.logistic(sum(x * rng.normal(0, 0.002, n_rows).cumsum() for x in X.T)) > 0
+y = rng.logistic(sum(x * rng.normal(0, n_rows**-0.5, n_rows).cumsum() for x in X.T)) > 0
 model = getattr(tw, sys.argv[1])()
-model.fit(X[:1000], y[:1000])
-start = time.perf_counter()
 assert model.fit(X, y).converged
-print(time.perf_counter() - start)
+print(min(timeit.repeat(lambda: model.fit(X, y), number=1, repeat=3)))
 """
 
 
@@ -73,12 +72,12 @@ def main() -> None:
     print("| Work | Time | Peak memory of one process |\n|---|---|---|")
     for model in ("StaticModel", "DynamicModel"):
         python("-c", FIT, model, 1000)  # Compiles.
-        for n_rows in (10**5, 10**6):
+        for n_rows in (10**4, 10**5, 10**6, 10**7)[: 4 if model == "StaticModel" else 3]:
             _, megabytes, printed = measured("-c", FIT, model, n_rows)
             show(f"`{model}`, {n_rows:,} rows by 10", float(printed), megabytes)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        show("`trialwise --help`", *measured("-m", "trialwise", "--help")[:2])
+        print(f"| `trialwise --help` | {duration(measured('-m', 'trialwise', '--help')[0])} | |")
         empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
         for work in ("first ever, compiling", "second"):
             show(

@@ -82,7 +82,7 @@ def _inside(folder, monkeypatch):
         (f"{FIT} --folds 3 --cv holdout", "--test-fraction goes with"),
         (f"{FIT} --test-fraction nan", "between 0 and 1"),
         (f"{FIT} --test-fraction 0.001", "No fold holds both"),
-        (f"{FIT} --test-fraction 0.9999", "no outcome to train on"),
+        (f"{FIT} --test-fraction 0.9999", "nothing to train on"),
         (f"{FIT} --sigma fast", "such as 0.03"),
         (f"{FIT} --sigma -1", "not negative"),
         (f"{FIT} --sigma 1,2,3", "each of the 2 weights"),

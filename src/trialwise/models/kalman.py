@@ -171,7 +171,7 @@ def passes(K: int) -> Passes:
         information: Floats,
         weight_variance: Floats,
     ) -> None:
-        """Find each logit's variance, N's diagonal summed over steps, and `weight_variance` if it has rows."""
+        """Find each logit's variance, N's diagonal summed over steps, and any `weight_variance`."""
         N, P = carray(stack_memory(square), (K, K)), carray(stack_memory(square), (K, K))
         x, g = carray(stack_memory(K), K), carray(stack_memory(K), K)
         h, smoothed = carray(stack_memory(K), K), carray(stack_memory(K), K)

@@ -54,6 +54,7 @@ def best_drift(
         peak = search.climb(first, [point for point, _ in peaks])
         if peak is not None:
             peaks.append(peak)
+            start = peak[0].mode.at  # The mode is unique, so this only shortens the way to it.
     best, converged = max(peaks, key=lambda peak: peak[0].log_evidence)
     return Optimum(search.drift_at(best.u), best.mode.at, converged)
 

@@ -109,7 +109,9 @@ def has_column(path: Path, name: str) -> bool:
             return request.is_header(parquet_header(path))
         if len(top) == 1 << 16:  # Cut between characters: before a digit or line end, at an even offset.
             top = top[: next((i for i in range(len(top) - 2, 0, -2) if top[i] < 64), 0)]
-        return request.is_header(delimited.find_layout(delimited.as_utf8(top), request).header)
+        text = delimited.as_utf8(top)
+        mentioned = name.split("_")[0].encode() in text.lower()  # Spares most files the search for a header.
+        return mentioned and request.is_header(delimited.find_layout(text, request).header)
 
 
 @contextmanager
