@@ -17,6 +17,7 @@ TOPICS = {
     "study": "Studies",
     "store": "Saved results",
     "plot": "Plots",
+    "report": "Reports",
     "errors": "Errors",
 }
 INTERNAL = {"solve", "fit_with_notes", "scaled_prior_sd", "combination_sd"}

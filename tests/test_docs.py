@@ -13,6 +13,11 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
+FINDINGS = {
+    "1": "held out 0.870 ± 0.019",
+    "2": "ratings known before the game",
+    "3": "32 sessions from 8 mice",
+}
 BLOCK = re.compile(r"(<!-- not run -->\n+)?^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -57,7 +62,7 @@ def test_the_api_reference_is_current():
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.stem)
 def test_examples_run_and_open_as_notebooks(example, tmp_path):
-    assert "AUC" in run([sys.executable, example], tmp_path)
+    assert FINDINGS[example.name[0]] in run([sys.executable, example], tmp_path)
     assert {cell.cell_type for cell in jupytext.read(example).cells} == {"markdown", "code"}
 
 

@@ -40,6 +40,7 @@ from .models.static import StaticModel as StaticModel
 from .models.static import fit_static as fit_static
 from .readers.sessions import read_session as read_session
 from .readers.tables import read_table as read_table
+from .report.build import write_report as write_report
 from .store.results import StudyResults as StudyResults
 from .store.results import TableResults as TableResults
 from .store.results import load_results as load_results

@@ -22,7 +22,7 @@ Results = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The results
 
 
 def demo(out: Results = Path("trialwise-demo"), report: Report = True) -> None:
-    """Simulate a small study, analyse it, and say where the results are."""
+    """Simulate a small study, and analyse it."""
     from trialwise.store.folder import claim
     from trialwise.store.results import STUDY_FILES
 
@@ -80,7 +80,7 @@ def simulate(
     sessions: Annotated[int, Option(min=1, help="For each mouse.")] = 4,
     seed: Seed = 0,
 ) -> None:
-    """Write a synthetic study, with its true weights, in the form that analyze reads."""
+    """Write a synthetic study for analyze, with its true weights."""
     from trialwise.store.simulated import write_study
 
     total, done = mice * sessions, itertools.count(1)
