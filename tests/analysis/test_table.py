@@ -151,3 +151,11 @@ def test_large_integer_scores_in_a_frame_stay_apart(dtype):
         {"y": [0, 1, 0, 1, 1, 0], "s": pd.array(2**60 + np.array([0, 1, 2, 3, 5, 4]), dtype)}
     )
     assert tw.score_table(table, "y", "s").scores[0].auc == pytest.approx(6 / 9)
+
+
+def test_a_predictor_that_never_varies_is_named():
+    rng = np.random.default_rng(0)
+    table = {"y": rng.random(200) < 0.5, "x": rng.normal(size=200), "dose": np.full(200, 0.1)}
+    result = tw.fit_table(table, "y", ["x", "dose"])
+    assert result.notes == ("'dose' never varies, so the outcomes say nothing of its weight.",)
+    assert result.to_dict()["models"][0]["weights"]["dose"] == 0

@@ -187,6 +187,9 @@ def _origin(X: Floats, y: Floats) -> Floats:
 def _fit_on_own_scale(model: Model, problem: Problem, origin: Floats) -> Fit:
     """Fit the centred problem, then move the intercept to where every predictor is 0."""
     fit = model.fit_with_notes(problem)
+    constant = [problem.names[k] for k in np.flatnonzero(problem.columns.constant)[1:]]
+    notes = [f"{name!r} never varies, so the outcomes say nothing of its weight." for name in constant]
+    fit = replace(fit, notes=(*fit.notes, *notes))
     if not origin.any():
         return fit
     change = np.eye(len(origin))

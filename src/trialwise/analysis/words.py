@@ -50,10 +50,20 @@ def gain_verdict(low: Any, high: Any) -> str:
     return "drift helps" if low > 0 else "drift hurts" if high < 0 else "no clear difference"
 
 
+def evidence_losses(row: Mapping[str, Any]) -> dict[str, float]:
+    """The log evidence that a session loses without each strategy, from its summary row."""
+    return {name: -row[f"{name}_index"] * row["log_evidence"] / 100 for name in STRATEGIES[1:]}
+
+
+def telling_strategies(row: Mapping[str, Any]) -> list[str]:
+    """Those that matter in a session, most first."""
+    losses = evidence_losses(row)
+    return sorted((name for name in losses if losses[name] > TELLING_EVIDENCE), key=lambda n: -losses[n])
+
+
 def strategy_sentence(row: Mapping[str, Any]) -> str:
     """Say which strategies matter in a session, from its summary row."""
-    losses = {name: -row[f"{name}_index"] * row["log_evidence"] / 100 for name in STRATEGIES[1:]}
-    telling = sorted((name for name in losses if losses[name] > TELLING_EVIDENCE), key=lambda n: -losses[n])
+    telling = telling_strategies(row)
     found = (
         f"Strategies that matter, most first: {', '.join(telling)}."
         if telling

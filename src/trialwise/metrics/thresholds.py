@@ -116,13 +116,14 @@ def best_threshold(
     positives, negatives = counts.tp[-1], counts.fp[-1]
     if reason := missing_outcome(positives, negatives):
         raise InputError(reason)
-    point = _best_point(counts, sensitivity, specificity)
+    point = best_point(counts, sensitivity, specificity)
     tp, tn = counts.tp[point], negatives - counts.fp[point]
     rates = tp / positives, tn / negatives, (tp + tn) / (positives + negatives)
     return BestThreshold(counts.thresholds.item(point), *map(float, rates))
 
 
-def _best_point(counts: Tally, sensitivity: float | None, specificity: float | None) -> int:
+def best_point(counts: Tally, sensitivity: float | None = None, specificity: float | None = None) -> int:
+    """Where in the tally `best_threshold` lies."""
     _, tp, fp = counts
     if sensitivity is not None:
         first = np.argmax(tp / tp[-1] >= sensitivity)

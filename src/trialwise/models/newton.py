@@ -1,5 +1,6 @@
 """Damped Newton's method for the most probable logits, whatever the Gaussian prior on them."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -35,15 +36,15 @@ class Mode(NamedTuple):
 
 
 def expand(logits: Floats, y: Floats) -> Expansion:
-    curvature, target = np.empty((2, len(y)))
-    np.exp(np.copysign(logits, -1.0, out=curvature), out=curvature)  # NumPy's exp is vectorised.
+    curvature, target = np.abs(logits), np.empty(len(y))
+    np.exp(np.negative(curvature, out=curvature), out=curvature)  # NumPy's exp is vectorised.
     return Expansion(logits, _expand(logits, y, curvature, target), curvature, target)
 
 
 def find_mode(solve: Solver, y: Floats, start: Expansion, tolerance: float) -> Mode:
     """Iterate from `start` until a full step moves no logit by more than `tolerance`."""
     # `start` may be impossible under this prior, so a bad first step retreats towards zero weights.
-    logits, penalty, best = np.zeros(len(y)), 0.0, -len(y) * np.log(2)
+    logits, penalty, best = np.zeros(len(y)), 0.0, -len(y) * math.log(2)
     at = solved = start
     for step in range(MAX_STEPS):
         solved = at
@@ -70,8 +71,13 @@ def find_mode(solve: Solver, y: Floats, start: Expansion, tolerance: float) -> M
 
 def base_rate(y: Floats) -> Expansion:
     """A start with every row at the overall rate."""
-    positives = y.sum()
-    return expand(np.full(len(y), np.log((positives + 1) / (len(y) - positives + 1))), y)
+    positives = float(y.sum())
+    rate = (positives + 1) / (len(y) + 2)
+    logit, curvature = math.log(rate / (1 - rate)), rate * (1 - rate)
+    log_likelihood = positives * logit + len(y) * math.log1p(-rate)
+    return Expansion(
+        np.full(len(y), logit), log_likelihood, np.full(len(y), curvature), y + (curvature * logit - rate)
+    )
 
 
 @kernel(reads(), reads(), writes(), writes(), fast=True)

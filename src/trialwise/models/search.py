@@ -48,10 +48,8 @@ def best_drift(
         else:
             sigma = 10 ** np.random.default_rng(index).uniform(-3, -0.3, drift.shape)
         sigma[1] *= 3  # More changes overnight than between two trials.
-        first = search.evaluate(
-            np.minimum(np.log1p(sigma[free] ** 2 / search.floor), search.top), start, ROUGHEST_MODE
-        )
-        peak = search.climb(first, [point for point, _ in peaks])
+        u = np.minimum(np.log1p(sigma[free] ** 2 / search.floor), search.top)
+        peak = search.climb(search.evaluate(u, start, ROUGHEST_MODE), [point for point, _ in peaks])
         if peak is not None:
             peaks.append(peak)
             start = peak[0].mode.at  # The mode is unique, so this only shortens the way to it.
@@ -64,6 +62,7 @@ class _Search:
         self, walk: Walk, y: Floats, start: Expansion, drift: Floats, free: Bools, ceiling: Floats
     ) -> None:
         self.walk, self.y, self.drift, self.free = walk, y, drift, free
+        # Drift starts to show when, over all the steps, it reaches some three standard errors of the weight.
         precision = np.einsum("kt,kt->k", walk.values, walk.values) * start.curvature.mean()
         self.floor = np.minimum(10 / np.outer(walk.steps.sum(axis=0), precision)[free], ceiling[free])
         self.top = np.log1p(ceiling[free] / self.floor)
@@ -81,16 +80,15 @@ class _Search:
         stretch = variance + self.floor
         # A random walk's Fisher information, joining its limits for little drift and for much.
         curvature = (information * stretch) ** 2 / (5 + 4 * np.abs(information) * variance)
-        return _Point(
-            u, slope.log_evidence, slope.gradient[self.free] * stretch, np.sqrt(curvature + 1e-3), mode
-        )
+        gradient = slope.gradient[self.free] * stretch
+        return _Point(u, slope.log_evidence, gradient, np.sqrt(curvature + 1e-3), mode)
 
     def climb(self, point: _Point, known: list[_Point]) -> tuple[_Point, bool] | None:
         """Ascend by quasi-Newton steps. Gives None on reaching the slope of a known peak.
 
         Theory says how the curvature changes with the drift, so only its `shape` has to be learnt.
         """
-        shape, reach = 0.7 * np.eye(len(point.u)), LONGEST_STEP
+        shape, reach = 0.7 * np.eye(len(point.u)), LONGEST_STEP  # Real peaks are a little flatter.
         step, scratch = np.empty((2, len(point.u)))
         for _ in range(MAX_EVALUATIONS):
             gain = _newton_step(shape, point.stiffness, point.gradient, point.u, self.top, step)

@@ -11,8 +11,8 @@ from trialwise.compiled import kernel, reads, writes
 from trialwise.errors import InputError
 from trialwise.models.fit import Fit
 from trialwise.models.model import Model
-from trialwise.models.newton import Expansion, base_rate, expand, find_mode
-from trialwise.models.problem import Problem
+from trialwise.models.newton import Expansion, Mode, base_rate, expand, find_mode
+from trialwise.models.problem import Problem, as_problem
 
 TOLERANCE = 1e-5  # For the last Newton step of any logit, which leaves an error of about its square.
 TILE = 4096
@@ -39,13 +39,9 @@ class StaticModel(Model):
     name: ClassVar[str] = "static"
 
     def solve(self, problem: Problem) -> Fit:
-        values, scale, _ = problem.columns
-        prior_sd = self.scaled_prior_sd(problem)
-        y = problem.outcomes
-        regression = Regression(values, prior_sd)
-        mode = find_mode(regression, y, regression.start(y), TOLERANCE)
+        (regression, mode), scale = _regress(self, problem), problem.columns.scale
         root = np.linalg.inv(regression.cholesky)
-        log_volume = -np.log(regression.cholesky.diagonal() * prior_sd).sum()
+        log_volume = -np.log(regression.cholesky.diagonal() * regression.prior_sd).sum()
         return Fit(
             model=self.name,
             names=problem.names,
@@ -72,7 +68,13 @@ def fit_static(X: ArrayLike, y: ArrayLike) -> Floats:
     >>> tw.fit_static([[1, 0]] * 4 + [[1, 1]] * 4, [0, 0, 0, 1, 0, 1, 1, 1]).round(1)
     array([-1.1,  2.2])
     """
-    return StaticModel().fit(X, y).weights
+    problem = as_problem(X, y)
+    return _regress(StaticModel(), problem)[0].weights / problem.columns.scale
+
+
+def _regress(model: StaticModel, problem: Problem) -> tuple["Regression", Mode]:
+    regression, y = Regression(problem.columns.values, model.scaled_prior_sd(problem)), problem.outcomes
+    return regression, find_mode(regression, y, regression.start(y), TOLERANCE)
 
 
 class Regression:
@@ -84,16 +86,9 @@ class Regression:
         self.cholesky = np.zeros((len(values), len(values)))
 
     def __call__(self, at: Expansion) -> tuple[Floats, float]:
-        logits = np.empty(len(at.logits))
+        logits, totals = np.empty(len(at.logits)), np.zeros((len(self.values) + 1, len(self.values) + 3))
         penalty = _solve(
-            self.values,
-            self.prior_sd,
-            at.curvature,
-            at.target,
-            np.zeros((len(self.values) + 1, len(self.values) + 3)),
-            self.cholesky,
-            self.weights,
-            logits,
+            self.values, self.prior_sd, at.curvature, at.target, totals, self.cholesky, self.weights, logits
         )
         if not np.isfinite(penalty):
             raise InputError(

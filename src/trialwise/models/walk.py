@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trialwise.arrays import Floats
+from trialwise.compiled import kernel, reads, writes
 from trialwise.models.kalman import passes
 from trialwise.models.newton import Expansion, Mode, find_mode
 
@@ -49,12 +50,11 @@ class Walk:
     def slope(self, mode: Mode) -> Slope:
         """The exact gradient at the mode that was found last, including the mode's own movement."""
         logits, _, curvature, target = mode.solved
-        skew, information = self._variances(curvature, self._no_rows)
-        skew *= curvature * np.tanh(logits / 2)  # Twice the slope of the log volume in each logit.
-        self._smooth(curvature, target + skew, False, self._no_rows)
-        # The volume was measured one Newton step short of the mode.
-        log_evidence = self.log_evidence(mode) + float(np.sum(skew * (mode.at.logits - logits))) / 2
-        return Slope(log_evidence, (self._overlap - information) / 2, information)
+        variance, information = self._variances(curvature, self._no_rows)
+        skewed = np.empty(len(target))
+        shortfall = _skew(logits, curvature, target, variance, mode.at.logits, skewed)
+        self._smooth(curvature, skewed, False, self._no_rows)
+        return Slope(self.log_evidence(mode) + shortfall, (self._overlap - information) / 2, information)
 
     def posterior(self, curvature: Floats, target: Floats) -> Posterior:
         """The Gaussian that an expansion and the walk give together."""
@@ -80,3 +80,20 @@ class Walk:
             *(self.last_covariance, logit_variance, information, weight_variance),
         )
         return logit_variance, information
+
+
+@kernel(reads(), reads(), reads(), reads(), reads(), writes(), fast=True)
+def _skew(
+    logits: Floats, curvature: Floats, target: Floats, variance: Floats, mode: Floats, skewed: Floats
+) -> float:
+    """Add to each target twice the slope of the log volume in its logit.
+
+    Returns what the log volume gains between `logits`, where it was measured, and the `mode`.
+    """
+    shortfall = 0.0
+    for t in range(len(logits)):
+        lean = np.copysign(np.sqrt(abs(1 - 4 * curvature[t])), logits[t])  # 2p - 1
+        slope = variance[t] * curvature[t] * lean / 2
+        skewed[t] = target[t] + 2 * slope
+        shortfall += slope * (mode[t] - logits[t])
+    return shortfall

@@ -7,11 +7,11 @@ from typing import Any
 from trialwise.analysis.population import Cohort
 from trialwise.analysis.settings import MODELS, SPLIT_TITLES, SPLITS
 from trialwise.analysis.words import (
-    TELLING_EVIDENCE,
     gain_verdict,
     is_missing,
     number,
     strategy_sentence,
+    telling_strategies,
     with_limits,
 )
 from trialwise.errors import counted
@@ -40,13 +40,8 @@ def of_cohort(cohort: Cohort) -> Measures:
     return lambda name: cohort.estimates[name][:3]
 
 
-def evidence_losses(row: Row) -> dict[str, float]:
-    return {name: -row[f"{name}_index"] * row["log_evidence"] / 100 for name in STRATEGIES[1:]}
-
-
 def leading_strategy(row: Row) -> str | None:
-    telling = {name: loss for name, loss in evidence_losses(row).items() if loss > TELLING_EVIDENCE}
-    return max(telling, key=telling.__getitem__, default=None)
+    return next(iter(telling_strategies(row)), None)
 
 
 def session_answers(row: Row) -> list[Answer]:

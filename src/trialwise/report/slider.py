@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trialwise.metrics.ranking import sorted_sides, tally
+from trialwise.metrics.thresholds import best_point
 from trialwise.plot.thinning import cell_crossings
 
 _CELLS = 250  # A rising curve crosses twice as many, with a stop at each end of its way through one.
@@ -14,11 +15,8 @@ _CELLS = 250  # A rising curve crosses twice as many, with a stop at each end of
 
 def slider_stops(scores: ArrayLike, y: ArrayLike, start: float | None) -> dict[str, Any]:
     """Thresholds, highest first, with their counts. It opens at `start`, or where Youden's index peaks."""
-    thresholds, tp, fp = tally(sorted_sides(scores, y))
-    if start is None:
-        opening = 1 + int(np.argmax(tp[1:] * fp[-1] - fp[1:] * tp[-1]))
-    else:
-        opening = int(np.count_nonzero(thresholds[1:] >= start))
+    thresholds, tp, fp = counts = tally(sorted_sides(scores, y))
+    opening = best_point(counts) if start is None else int(np.count_nonzero(thresholds[1:] >= start))
     stops = np.arange(len(tp))
     if len(stops) > 4 * _CELLS:
         stops = np.union1d(cell_crossings(fp / fp[-1], tp / tp[-1], _CELLS), [opening])

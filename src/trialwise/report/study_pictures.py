@@ -7,11 +7,12 @@ import pandas as pd
 
 from trialwise import plot
 from trialwise.analysis.settings import MODELS
+from trialwise.analysis.words import evidence_losses
 from trialwise.licking.design import STRATEGIES
 from trialwise.plot.curves import draw_roc
 from trialwise.plot.fits import draw_paths
 from trialwise.plot.predictions import as_scored
-from trialwise.report.findings import Row, evidence_losses, of_session
+from trialwise.report.findings import Row, of_session
 from trialwise.report.pictures import SQUARE, Picture, picture
 from trialwise.report.session_views import IMAGE_COLUMNS
 from trialwise.store.results import StudyResults

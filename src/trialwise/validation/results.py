@@ -196,9 +196,9 @@ def _training_variance(cv: CrossValidation) -> float:
     fold. The allowance is Nadeau and Bengio's: the folds' variance times test size over training size.
     """
     known = cv.fold_auc[~np.isnan(cv.fold_auc)]
-    return (
-        float(known.var(ddof=1)) / (len(known) - 1) if cv.error_model.bridges_gaps and len(known) > 1 else 0.0
-    )
+    if not cv.error_model.bridges_gaps or len(known) < 2:
+        return 0.0
+    return float(known.var(ddof=1)) / (len(known) - 1)
 
 
 def _fold_spread(values: Floats, how: ErrorModel, added_variance: float) -> _Spread | None:
