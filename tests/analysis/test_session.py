@@ -95,3 +95,8 @@ def test_what_cannot_be_analysed():
         tw.analyze("a/path")
     with pytest.raises(tw.InputError, match="n_blocks"):
         tw.analyze(table, n_blocks=1)
+
+
+def test_a_search_does_not_circle_a_flat_peak():
+    # One of this session's fits has its best drift next to zero, where the gradient is tiny.
+    assert tw.analyze(tw.simulate_study(25, 1, seed=77)[-1]).converged

@@ -18,6 +18,8 @@ MAX_EVALUATIONS = 200
 GAIN_TOLERANCE = 1e-5  # Stop when a further step promises less evidence than this.
 # The further from a peak, the rougher the mode may be. The evidence is off by the last Newton step squared.
 FINEST_MODE, ROUGHEST_MODE = 0.05, 0.5
+# A search that takes this long is circling a flat peak on the error that a rough mode leaves in the gradient.
+PATIENCE, EXACT_MODE = 25, 1e-5
 LONGEST_STEP = 2.0
 SAME_PEAK = 0.5  # A start that comes this near a higher peak in every coordinate would only find it again.
 
@@ -90,7 +92,7 @@ class _Search:
         """
         shape, reach = 0.7 * np.eye(len(point.u)), LONGEST_STEP  # Real peaks are a little flatter.
         step, scratch = np.empty((2, len(point.u)))
-        for _ in range(MAX_EVALUATIONS):
+        for attempt in range(MAX_EVALUATIONS):
             gain = _newton_step(shape, point.stiffness, point.gradient, point.u, self.top, step)
             if not gain < np.inf or reach < 1e-6:
                 break
@@ -107,7 +109,8 @@ class _Search:
                 for peak in known
             ):
                 return None
-            trial = self.evaluate(u, point.mode.at, min(max(0.3 * gain**0.5, FINEST_MODE), ROUGHEST_MODE))
+            rough = min(max(0.3 * gain**0.5, FINEST_MODE), ROUGHEST_MODE)
+            trial = self.evaluate(u, point.mode.at, rough if attempt < PATIENCE else EXACT_MODE)
             if trial.mode.converged:
                 stiffness = (point.stiffness + trial.stiffness) / 2
                 _learn_shape(shape, step * stiffness, (point.gradient - trial.gradient) / stiffness, scratch)
