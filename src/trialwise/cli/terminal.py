@@ -49,16 +49,13 @@ def explained(command: Callable[..., None]) -> Callable[..., None]:
                 warnings.simplefilter("always", TrialwiseWarning)
                 warnings.showwarning = lambda message, *_, **__: handler.once(f"Warning: {message}")
                 command(**options)
-        except InputError as error:
+        except BrokenPipeError:
+            raise  # Typer ends quietly, as under `| head`.
+        except (InputError, OSError) as error:
             say(f"Error: {error}")
             raise typer.Exit(UNUSABLE_INPUT) from None
         except MemoryError:
             say("Error: This input needs more memory than there is. Use fewer rows or columns.")
-            raise typer.Exit(UNUSABLE_INPUT) from None
-        except BrokenPipeError:
-            raise  # Typer ends quietly, as under `| head`.
-        except OSError as error:
-            say(f"Error: {error}")
             raise typer.Exit(UNUSABLE_INPUT) from None
         except KeyboardInterrupt:
             say("Stopped.")
