@@ -3,7 +3,7 @@ from pathlib import Path
 
 import trialwise
 
-SHARED = ["version", "errors", "arrays", "outcomes", "compiled", "fan_out"]
+SHARED = ["version", "errors", "labels", "arrays", "outcomes", "compiled", "fan_out"]
 LAYERS = [
     *SHARED,
     "metrics",

@@ -41,7 +41,7 @@ def test_named_labels():
         ([1, 2], {}, "'1', '2'.*--positive"),
         ([-1, 0, 1], {}, "'-1', '0', '1'"),
         (np.arange(5000), {}, "5,000 different values"),
-        (["a", "b"], {"positive": "c"}, "'c' never occurs.*'a', 'b'"),
+        (["a", "b"], {"positive": "c"}, "'a', 'b'.*'c' never occurs"),
         (["a", "b"], {"negative": "a"}, "needs a positive"),
         (["a", "b"], {"positive": "a", "negative": "A"}, "both 'a'"),
         ([{}, {}], {}, "plain label"),

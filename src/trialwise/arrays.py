@@ -82,8 +82,28 @@ def check_whole(least: int, **values: object) -> None:
 
 
 def check_lengths(**arrays: Any) -> None:
-    """Raise unless the arrays given, None apart, have the same number of rows."""
+    """Raise unless the arrays given, None apart, have the same rows."""
+    check_aligned(**arrays)
     lengths = {name: len(array) for name, array in arrays.items() if array is not None}
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
         raise InputError(f"The numbers of rows differ: {found}.")
+
+
+def check_aligned(**arguments: Any) -> None:
+    """Raise if pandas arguments hold the same rows in different orders: rows are matched by position."""
+    indexed = [(name, value.index) for name, value in arguments.items() if hasattr(value, "iloc")]
+    for name, index in indexed[1:]:
+        first, reference = indexed[0]
+        if len(index) == len(reference) and not index.equals(reference) and index.isin(reference).all():
+            raise InputError(
+                f"{first} and {name} have the same index in different orders, and rows are matched by "
+                f"position. Line them up with {name}.loc[{first}.index] or, if the order is right, "
+                "pass .to_numpy()."
+            )
+
+
+def outgrows_floats(numbers: Floats) -> bool:
+    """Whether these reach the size at which float64 ties neighbouring integers."""
+    largest = max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0))
+    return bool(2**53 <= largest <= 2**64)

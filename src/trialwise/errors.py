@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 
 class PassiveSession(InputError):
-    """The session has no behaviour to fit. A study skips it, which is no failure."""
+    """The session is passive, or shows static gratings: nothing to fit. A study skips it."""
 
 
 class TrialwiseWarning(UserWarning):

@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Floats, as_column, factorised
+from trialwise.arrays import Bools, Floats, as_column, factorised
 from trialwise.errors import InputError, listing
 
 # (negative, positive) pairs that need no explanation.
 _UNDERSTOOD = [(0.0, 1.0), (-1.0, 1.0), ("no", "yes")]
 # More labels than this are not ways to write two outcomes, and would take long to read one by one.
 _MOST_SPELLINGS = 1000
+
+
+def has_outcome(y: Floats) -> Bools:
+    """The mask: true where a choice was observed."""
+    return ~np.isnan(y)
 
 
 def label_key(label: Any) -> float | str | None:
@@ -37,7 +42,7 @@ def as_outcomes(y: ArrayLike, positive: object = None, negative: object = None, 
         numbers = np.ascontiguousarray(values, dtype=np.float64)
         if values.dtype.kind == "b":
             return numbers
-        other = (numbers != 1) & (numbers == numbers)
+        other = (numbers != 1) & has_outcome(numbers)
         if not np.any(other & (numbers != 0)):
             return numbers
         if not np.any(other & (numbers != -1)):
@@ -65,11 +70,14 @@ def _chosen_keys(present: dict[Any, Any], positive: object, negative: object, na
                 return yes, no
         raise InputError(
             f"{name} holds the labels {found}, and only 0/1, -1/+1, true/false and yes/no are understood. "
-            "Say which is the positive outcome: --positive LABEL, or in Python pass `y == label`."
+            "Say which is the positive outcome with --positive LABEL. For a function without that option, "
+            "recode them as in `y.map({'right': 1, 'left': 0})`, which keeps blanks and other labels masked."
         )
+    if not present:
+        raise InputError(f"{name} holds no outcomes: it is empty, or blank on every row.")
     for label in (positive, negative):
         if label is not None and label_key(label) not in present:
-            raise InputError(f"The label {str(label)!r} never occurs in {name}, which holds {found}.")
+            raise InputError(f"{name} holds {found}, and the label {str(label)!r} never occurs.")
     if negative is not None and label_key(negative) == label_key(positive):
         raise InputError(f"The positive and the negative label are both {str(positive)!r}.")
     return label_key(positive), None if negative is None else label_key(negative)

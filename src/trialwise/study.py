@@ -12,12 +12,12 @@ from typing import Any
 
 import pandas as pd
 
-from trialwise.analysis.frames import kept_apart
 from trialwise.analysis.session import SUMMARY_COLUMNS, analyze
 from trialwise.analysis.settings import Settings
 from trialwise.arrays import check_whole
 from trialwise.errors import InputError, PassiveSession, no_such_column
 from trialwise.fan_out import Outcomes, available_cores, on_cores, on_executor
+from trialwise.labels import kept_apart
 from trialwise.readers.find import Source, as_roots, find_sessions
 from trialwise.readers.metadata import metadata_for
 from trialwise.readers.sessions import read_session

@@ -36,9 +36,9 @@ def _inside(folder, monkeypatch):
             (command.replace("t.csv", name), cause)
             for command in (FIT, SCORE)
             for name, cause in [
-                ("header.csv", "0 positive and 0 negative"),
-                ("header.parquet", "0 positive and 0 negative"),
-                ("header.xlsx", "0 positive and 0 negative"),
+                ("header.csv", "holds no outcomes"),
+                ("header.parquet", "holds no outcomes"),
+                ("header.xlsx", "holds no outcomes"),
                 ("empty.csv", "is empty"),
                 ("absent.csv", "no file"),
                 ("study", "cannot be read"),
@@ -62,7 +62,7 @@ def _inside(folder, monkeypatch):
             ]
         ),
         ("score t.csv --outcome x --score y", "--positive"),
-        ("score blank.csv --outcome y --score x", "both outcomes are needed"),
+        ("score blank.csv --outcome y --score x", "holds no outcomes"),
         (f"{SCORE} --score side", "is not a number"),
         (f"{SCORE} --score x", "named once"),
         (f"{FIT} --predictor sid --predictor dya", "Did you mean 'side'"),

@@ -114,4 +114,4 @@ def test_an_id_as_a_predictor_is_refused_under_a_cap(tmp_path, fitting):
     caps += "resource.setrlimit(resource.RLIMIT_CPU, (60, 60))"
     env = python_running_first(caps, tmp_path / "hook") | {"OMP_NUM_THREADS": "1"}
     status, errors = run_process(*command, env=env)
-    assert status == 2 and "200,000 different labels" in errors and "like an id" in errors
+    assert status == 2 and "200,000 different labels" in errors and "an id" in errors

@@ -23,7 +23,7 @@ def build(onsets=ONSETS, licks=MOUSE.licks, image_names=NAMES, **more):
 
 
 def assert_clean(session, *words):
-    assert_frame_equal(session.table, CLEAN)
+    assert_frame_equal(session.table.loc[:, :"bout_end"], CLEAN)
     assert len(session.notes) == len(words)
     assert all(word in note for word, note in zip(words, session.notes, strict=True))
 

@@ -62,7 +62,7 @@ def repeated_text(path):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", "")
         archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'x' * 32_000}</t></si></sst>")
-        archive.writestr("xl/worksheets/sheet1.xml", cells)
+        archive.writestr("xl/worksheets/sheet1.xml", f"<worksheet>{cells}</worksheet>")
 
 
 def nwb_with(shape, dtype):

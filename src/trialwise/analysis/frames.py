@@ -1,13 +1,12 @@
 """Take outcomes and other columns from a user's table."""
 
-import re
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trialwise.arrays import Floats
+from trialwise.arrays import Floats, check_aligned
 from trialwise.errors import InputError, listing, no_such_column, warn
 from trialwise.outcomes import as_outcomes, label_key
 
@@ -26,6 +25,8 @@ def as_frame(table: Any, names: Iterable[str | None]) -> pd.DataFrame:
         raise InputError(
             f"Each column can be named once and for one role, unlike {listing(sorted(repeated))}."
         )
+    if isinstance(table, dict):  # pandas would line these up, but then in an order of its own.
+        check_aligned(**{str(name): table[name] for name in wanted if name in table})
     try:
         frame = table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
     except (TypeError, ValueError) as error:
@@ -35,11 +36,6 @@ def as_frame(table: Any, names: Iterable[str | None]) -> pd.DataFrame:
     if frame[wanted].shape[1] > len(wanted):
         raise InputError(f"Several columns are named {listing(frame.columns[frame.columns.duplicated()])}.")
     return frame[wanted]
-
-
-def kept_apart(name: str, ours: Container[str], prefix: str) -> str:
-    """Prefix a user's column name if it repeats one of ours, or one that the prefix would make."""
-    return f"{prefix}{name}" if re.sub(f"^({prefix})+", "", str(name)) in ours else name
 
 
 def outcomes_of(column: pd.Series, positive: object, negative: object) -> Floats:
@@ -56,8 +52,10 @@ def outcomes_of(column: pd.Series, positive: object, negative: object) -> Floats
 
 def require_both_outcomes(y: Floats, name: str) -> None:
     positives, negatives = np.count_nonzero(y == 1), np.count_nonzero(y == 0)
+    if not (positives or negatives):
+        raise InputError(f"The column {name!r} holds no outcomes: it is empty, or blank on every usable row.")
     if not (positives and negatives):
         raise InputError(
             f"The column {name!r} has {positives:,} positive and {negatives:,} negative usable rows. "
-            "With only one outcome or none there is nothing to rank: both outcomes are needed."
+            "With only one outcome there is nothing to rank: both outcomes are needed."
         )

@@ -10,13 +10,12 @@ import pandas as pd
 
 from trialwise.analysis.frames import as_frame, as_names, outcomes_of, require_both_outcomes
 from trialwise.analysis.judgement import Judgement, check_threshold, comparison_record, describe_judgements
-from trialwise.arrays import Floats, as_floats
+from trialwise.arrays import Floats, as_floats, outgrows_floats
 from trialwise.errors import counted, listing, plain, warn
 from trialwise.metrics.curves import roc_curve
 from trialwise.metrics.intervals import auc_interval, compare_auc, holm
 from trialwise.metrics.order import is_sorted
 from trialwise.metrics.thresholds import accuracy
-from trialwise.readers.cells import outgrows_floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from trialwise.analysis.encoding import Encoding
-from trialwise.analysis.frames import as_frame, kept_apart
+from trialwise.analysis.frames import as_frame
 from trialwise.analysis.judgement import Judgement, describe_judgements
 from trialwise.analysis.words import aligned, number
 from trialwise.arrays import Floats, Ints
 from trialwise.errors import InputError, counted, listing, plain, warn
+from trialwise.labels import kept_apart
 from trialwise.models.fit import Fit, predict_prob
 from trialwise.validation.results import CrossValidation
 

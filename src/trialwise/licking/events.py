@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Bools, Floats, Ints, as_column, as_floats, check_lengths
+from trialwise.arrays import Bools, Floats, Ints, as_column, as_floats, check_aligned, check_lengths
 from trialwise.errors import InputError, counted
+from trialwise.labels import kept_apart
 from trialwise.licking.bouts import find_bouts, mark_bouts
 from trialwise.licking.clocks import check_clocks
 from trialwise.licking.flags import as_flags, image_after, table_flags
@@ -27,6 +28,8 @@ def session_from_events(
     name: str = "session",
     mouse: str | None = None,
     session_type: str | None = None,
+    columns: pd.DataFrame | None = None,
+    open_loop: bool = False,
 ) -> Session:
     """Group licks into bouts, and mark the images on which they start and end.
 
@@ -44,6 +47,10 @@ def session_from_events(
         For each reward, whether it was given without being earned. By default none was.
     name, mouse, session_type
         Labels for the session.
+    columns
+        Further columns for the table, with a row an onset. A name of the table's own gains `stimulus_`.
+    open_loop
+        True if changes do not wait for the mouse to stop licking, so that this cannot vouch for the clock.
 
     Returns
     -------
@@ -56,6 +63,7 @@ def session_from_events(
     >>> session.table["bout_start"].tolist()
     [0.0, 1.0, nan, 0.0]
     """
+    check_aligned(onsets=onsets, image_names=image_names, is_change=is_change, is_omission=is_omission)
     stimuli = tidy_stimuli(onsets, image_names, is_change, is_omission)
     notes = stimuli.notes
     lick_times, _ = _event_times(licks, "lick", notes)
@@ -68,15 +76,21 @@ def session_from_events(
         free = np.zeros(len(rows), dtype=bool)
         if free_rewards is not None:
             flags = as_flags(free_rewards, "free_rewards")
-            check_lengths(rewards=rewards, free_rewards=flags)
+            check_lengths(rewards=rewards, free_rewards=free_rewards)
             free = flags[rows] == 1
         earned = reward_times[~free]
     elif free_rewards is not None:
         raise InputError("free_rewards marks which rewards were free, so it needs rewards beside it.")
-    check_clocks(stimuli.onsets, stimuli.onsets[stimuli.is_change], lick_times, earned)
+    check_clocks(stimuli.onsets, stimuli.onsets[stimuli.is_change], lick_times, earned, open_loop)
 
     bout_start, bout_end = find_bouts(lick_times, stimuli.onsets)
     table = image_table(stimuli.onsets, stimuli.is_change, stimuli.is_omission, bout_start, bout_end=bout_end)
+    if image_names is not None:
+        table["image_name"] = pd.Series(image_names).iloc[stimuli.rows].array
+    if columns is not None:
+        check_lengths(onsets=onsets, columns=columns)
+        theirs = columns.iloc[stimuli.rows].reset_index(drop=True)
+        table = table.join(theirs.rename(columns=lambda column: kept_apart(column, table, "stimulus_")))
     return Session(table, name, mouse, session_type, lick_times, reward_times, free, tuple(notes))
 
 
@@ -105,6 +119,12 @@ def session_from_table(table: pd.DataFrame, *, name: str = "session") -> Session
     table = table.reset_index(drop=True)
 
     flags, notes = table_flags(table), []
+    saved_without_ends = "static_blocks" in table and "bout_end" not in table and "timing" not in table
+    if saved_without_ends and np.isnan(flags["bout_start"]).any():
+        raise InputError(
+            "This is a saved per-image table without bout_end, so its design cannot be rebuilt. "
+            "Analyse the session's own files again, and use the table that that saves."
+        )
     if "bout_end" in flags and not np.isnan(flags["bout_start"]).any():
         inside = _inside_bouts(flags["bout_start"] == 1, flags["bout_end"])
         if inside.any():

@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 from numpy.typing import ArrayLike, NDArray
 
-from trialwise.arrays import Floats, Ints, as_column
+from trialwise.arrays import Floats, Ints, as_column, check_aligned
 from trialwise.compiled import Kernel, kernel, reads, writes
 from trialwise.errors import warn
 from trialwise.metrics.order import sort_with_order
@@ -120,6 +120,8 @@ def _split_and_sort(scores: NDArray[Any], y: NDArray[Any]) -> Sides | None:
 def sorted_sides(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Sides:
     """Check the inputs, and sort the scores of each outcome."""
     if weights is None:
+        if hasattr(y, "iloc"):
+            check_aligned(scores=scores, y=y)
         column, labels = as_column(scores, "scores"), as_column(y, "y")
         plain = column.dtype.char in "dfe" and labels.dtype.kind in "biuf" and len(column) == len(labels) > 0
         sides = _split_and_sort(column, labels) if plain else None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from trialwise.arrays import Bools, Floats, as_column, as_floats, check_lengths
+from trialwise.arrays import Bools, Floats, as_column, as_floats, check_aligned, check_lengths
 from trialwise.errors import InputError, counted, warn
 from trialwise.outcomes import as_outcomes
 
@@ -27,6 +27,7 @@ def scored_rows(
     scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, name: str = "scores"
 ) -> Rows:
     """Check the inputs, and drop the rows that are masked or weigh nothing."""
+    check_aligned(**{name: scores}, y=y, weights=weights)
     column, labels = as_column(scores, name), as_column(y, "y")
     mass = None if weights is None else as_floats(as_column(weights, "weights"), "weights")
     check_lengths(**{name: column}, y=labels, weights=mass)

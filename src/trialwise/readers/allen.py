@@ -9,7 +9,9 @@ from trialwise.arrays import Floats
 from trialwise.errors import InputError, PassiveSession, listing
 from trialwise.licking.flags import as_flags
 from trialwise.readers.grid import name_key
+from trialwise.readers.tables import UNNAMED
 
+STIMULUS_ID = "stimulus_presentations_id"
 STIMULUS_TEXTS = ("image_name", "stimulus_block_name")
 STIMULUS_FLAGS = ("is_change", "omitted", "active")
 PASSIVE = "This is a passive session: the mouse only watched, so there is no behaviour to fit."
@@ -46,7 +48,11 @@ def task_stimuli(table: pd.DataFrame) -> dict[str, Any]:
             raise PassiveSession(PASSIVE)
     if "image_name" not in table and "is_change" not in table:
         raise InputError("The stimulus table needs a column 'image_name' or 'is_change', and has neither.")
+    others = table.drop(columns=["start_time", *STIMULUS_TEXTS[:1], *STIMULUS_FLAGS[:2]], errors="ignore")
+    named = [name for name in others if name_key(name) in (name_key(STIMULUS_ID), name_key(f"{UNNAMED}0"))]
+    others.insert(0, STIMULUS_ID, others.pop(named[-1]) if named else np.arange(len(table)))
     return {
+        "columns": others[keep],
         "onsets": table["start_time"].to_numpy()[keep],
         "image_names": table["image_name"][keep] if "image_name" in table else None,
         "is_change": flags["is_change"][keep] if "is_change" in flags else None,

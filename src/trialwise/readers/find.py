@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from trialwise.errors import InputError, listing, warn
-from trialwise.readers.cells import folded
+from trialwise.labels import folded
 from trialwise.readers.folders import LICKS, STIMULI, session_tables
 from trialwise.readers.sessions import absolute, plain_name, printable
 from trialwise.readers.tables import TABLE_SUFFIXES, StrPath, has_column
@@ -154,6 +154,10 @@ def _is_result(path: Path) -> bool:
 def _is_session_file(path: Path, named: bool, alone: bool) -> bool:
     suffix = path.suffix.lower()
     if suffix == ".nwb":
+        if path.match("probe_*_lfp.nwb") and not (
+            named and alone
+        ):  # Neuropixels keeps these beside a session.
+            return False
         return path.is_file() or not path.exists()  # A dangling link is a session yet to be downloaded.
     table = suffix in TABLE_SUFFIXES
     if not (named or table) or is_metadata(path) or _is_result(path):

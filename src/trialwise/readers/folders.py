@@ -10,8 +10,8 @@ from trialwise.errors import InputError, listing
 from trialwise.licking.events import session_from_events
 from trialwise.licking.session import Session
 from trialwise.readers.allen import STIMULUS_FLAGS, STIMULUS_TEXTS, read_flags, task_stimuli
-from trialwise.readers.grid import name_key
-from trialwise.readers.tables import TABLE_SUFFIXES, faults_of, read_table
+from trialwise.readers.grid import Request, name_key
+from trialwise.readers.tables import TABLE_SUFFIXES, faults_of, kinds_of, read_request, read_table
 
 STIMULI, LICKS, REWARDS = "stimulus_presentations", "licks", "rewards"
 _ROLES = {name_key(role): role for role in (STIMULI, LICKS, REWARDS)}
@@ -28,7 +28,7 @@ def session_tables(entries: Iterable[Path]) -> dict[str, list[Path]]:
     return tables
 
 
-def read_folder(folder: Path, name: str) -> Session:
+def read_folder(folder: Path, name: str, open_loop: bool) -> Session:
     """Read the stimuli, the licks and, if they are there, the rewards."""
     with faults_of(folder):
         tables = session_tables(folder.iterdir())
@@ -50,7 +50,9 @@ def read_folder(folder: Path, name: str) -> Session:
         free = np.zeros(len(table), dtype=bool)
         for column in table.columns.intersection(_FREE):
             free |= read_flags(table[column], column) == 1
-    return session_from_events(**stimuli, licks=licks, rewards=rewards, free_rewards=free, name=name)
+    return session_from_events(
+        **stimuli, licks=licks, rewards=rewards, free_rewards=free, name=name, open_loop=open_loop
+    )
 
 
 def _one_table(paths: list[Path], read: Callable[[Path], pd.DataFrame]) -> pd.DataFrame:
@@ -63,21 +65,25 @@ def _one_table(paths: list[Path], read: Callable[[Path], pd.DataFrame]) -> pd.Da
 
 def _agree(a: pd.DataFrame, b: pd.DataFrame) -> bool:
     def same(name: str) -> bool:
+        if name not in a or name not in b:
+            return name not in a and name not in b
         if name in STIMULUS_TEXTS:
-            return bool(a[name].astype("str").equals(b[name].astype("str")))
+            return bool(a[name].astype(str).equals(b[name].astype(str)))
         x, y = (t[name] if t[name].dtype == float else read_flags(t[name], name) for t in (a, b))
         return np.allclose(x, y, rtol=1e-12, atol=0, equal_nan=True)
 
-    return a.shape == b.shape and a.columns.equals(b.columns) and all(map(same, a.columns))
+    used = ("start_time", "timestamps", *STIMULUS_TEXTS, *STIMULUS_FLAGS, *_FREE)
+    return len(a) == len(b) and all(map(same, used))
 
 
 def _read_stimuli(path: Path) -> pd.DataFrame:
-    others = STIMULUS_TEXTS + STIMULUS_FLAGS
-    return read_table(path, numbers=["start_time"], labels=others, optional=others)
+    kinds = kinds_of(numbers=["start_time"], labels=STIMULUS_TEXTS, outcomes=STIMULUS_FLAGS)
+    optional = frozenset(STIMULUS_TEXTS + STIMULUS_FLAGS)
+    return read_request(path, Request(kinds, optional, rest=True, case="fold", numbers_in_rest=True))
 
 
 def _read_events(path: Path, flags: tuple[str, ...] = ()) -> pd.DataFrame:
-    table = read_table(path, numbers=["timestamps"], labels=flags, optional=flags)
+    table = read_table(path, numbers=["timestamps"], outcomes=flags, optional=flags)
     # A file cut inside its last number still parses, but that time is then out of order.
     steps = np.diff(table["timestamps"].to_numpy())
     if (

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,35 +13,41 @@ import pyarrow.compute as pc
 
 from trialwise.arrays import Bools, Ints
 from trialwise.errors import InputError, listing, no_such_column
+from trialwise.labels import folded
 from trialwise.readers import limits
-from trialwise.readers.cells import Notation, folded, is_blank
+from trialwise.readers.cells import is_blank
+from trialwise.readers.numbers import Notation
 
 HEADER_ROWS = 100  # How far down the header may be.
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
-
-@dataclass(frozen=True)
-class Grid:
-    """A table as its file holds it. `columns` has at least those asked for, by position in the header."""
-
-    header: list[str]
-    columns: dict[int, pa.ChunkedArray]
-    row_numbers: range | Ints
-    notation: Notation = field(default_factory=Notation)
+Place = TypeVar("Place")
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """What two spellings of one column name have in common: 'Start Time ' is 'start_time'."""
     return folded(name.replace("_", " ")) or name.strip()
 
 
+def numbered(width: int) -> list[str]:
+    """The names of the columns of a table that has no header."""
+    return [str(k + 1) for k in range(width)]
+
+
 @dataclass(frozen=True)
 class Request:
-    """The columns that a caller asks for, each with its kind: numbers, scores, labels, either or ids."""
+    """The columns that a caller asks for, each with its kind, and how to read them: see `read_table`."""
 
     kinds: dict[str, str]
     optional: frozenset[str] = frozenset()
     rest: bool = False
+    has_header: bool = True
+    case: str | None = None
+    blanks: Sequence[str] = ()
+    numbers_in_rest: bool = False
+    # Given the header, this replaces the optional columns, which then only help to find that.
+    choose: Callable[[list[str]], dict[str, str]] | None = None
 
     def found_in(self, row: Sequence[str]) -> set[str]:
         """The names asked for that this row holds."""
@@ -51,9 +59,22 @@ class Request:
         found = self.found_in(row)
         return bool(found) and found >= self.kinds.keys() - self.optional
 
-    def likeness(self, row: Sequence[str]) -> tuple[int, int]:
-        """Rank rows when none is the header, so that the message quotes the likeliest."""
-        return len(self.found_in(row)), sum(any(map(str.isalpha, cell)) for cell in row)
+    def best_header(self, rows: Iterable[tuple[list[str], Place]]) -> tuple[list[str], Place]:
+        """The first row with the most of the columns asked for, or else the likeliest to quote."""
+        ranked = []
+        for row, place in rows:
+            found, fits = len(self.found_in(row)), self.is_header(row)
+            words = 0 if fits else sum(any(map(str.isalpha, cell)) for cell in row)
+            ranked.append(((fits, found, words), row, place))
+            if fits and (found == len(self.kinds) or self.choose is None):
+                break
+        return max(ranked, key=lambda entry: entry[0])[1:]
+
+    def completed(self, header: list[str]) -> "Request":
+        if self.choose is None:
+            return self
+        needed = {name: kind for name, kind in self.kinds.items() if name not in self.optional}
+        return replace(self, kinds=self.choose(header) | needed, optional=frozenset(), choose=None)
 
     def positions(self, header: Sequence[str]) -> dict[str, int]:
         """Where each name is in the header. Raises with every name that is missing or matches twice."""
@@ -78,9 +99,21 @@ class Request:
         for i in {i for i, count in Counter(positions.values()).items() if count > 1}:
             names = listing(name for name in positions if positions[name] == i)
             faults.append(f"The names {names} are one column. Use it in one role, or copy it.")
+        if faults and not any(char.isalpha() for cell in header for char in cell) and self.has_header:
+            faults.append("If the table has no header, use --no-header, and name its columns 1, 2 and so on.")
         if faults:
             raise InputError(" ".join(faults))
         return positions
+
+
+class Grid(NamedTuple):
+    """A table as its file holds it. `columns` has at least those asked for, by position in the header."""
+
+    request: Request
+    header: list[str]
+    columns: dict[int, pa.ChunkedArray]
+    row_numbers: range | Ints
+    notation: Notation = Notation()
 
 
 def empty_rows(columns: Iterable[pa.ChunkedArray], length: int) -> Bools:
@@ -93,16 +126,22 @@ def empty_rows(columns: Iterable[pa.ChunkedArray], length: int) -> Bools:
     return empty
 
 
-def text_grid(header: list[str], columns: list[pa.ChunkedArray], rows: Ints, notation: Notation) -> Grid:
-    """Make a grid of all of a file's columns, without its empty rows. A row of totals is refused."""
-    filled = ~empty_rows(columns, len(rows))
+def text_grid(
+    request: Request,
+    header: list[str],
+    columns: dict[int, pa.ChunkedArray],
+    rows: range | Ints,
+    notation: Notation,
+) -> Grid:
+    """Make a grid without the file's empty rows. A row of totals is refused."""
+    filled = ~empty_rows(columns.values(), len(rows))
     if not filled.all():
-        columns, rows = [column.filter(filled) for column in columns], rows[filled]
-    for column in columns if len(rows) > 1 else ():
+        columns, rows = {i: column.filter(filled) for i, column in columns.items()}, np.array(rows)[filled]
+    for column in columns.values() if len(rows) > 1 else ():
         last = column[-1].as_py().strip()
         # 'Total' on other rows too is a category.
         if TOTAL.fullmatch(last) and pc.sum(pc.match_substring(column, last, ignore_case=True)).as_py() == 1:
             raise InputError(f"Row {rows[-1]} starts with {last!r}, so it looks like totals. Delete it.")
         if last:
             break
-    return Grid(header, dict(enumerate(columns)), rows, notation)
+    return Grid(request, header, columns, rows, notation)

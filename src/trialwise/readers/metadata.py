@@ -1,23 +1,32 @@
 """Match the rows of metadata tables to sessions."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from trialwise.errors import InputError, counted, listing, warn
-from trialwise.readers.cells import cell_text, folded, merged_labels
+import pandas as pd
+
+from trialwise.errors import InputError, counted, listing, no_such_column, warn
+from trialwise.labels import MISSING, cell_text, folded, merged_labels, tidy_label
 from trialwise.readers.find import Source, as_roots, is_metadata
 from trialwise.readers.grid import name_key
 from trialwise.readers.sessions import plain_name, printable
-from trialwise.readers.tables import UNNAMED, StrPath, faults_of, has_column, read_table
+from trialwise.readers.tables import UNNAMED, StrPath, has_column, read_table
 
 Row = dict[str, str | None]
 _KNOWN = ("mouse", "session_type")
+_ALLEN_IDS = ("behavior_session_id", "ophys_experiment_id", "ophys_session_id", "ecephys_session_id")
+_ID = re.compile(r"[0-9]{7,}")
 
 
 def metadata_for(
-    sources: Sequence[Source], paths: StrPath | Iterable[StrPath], table: StrPath | None = None
+    sources: Sequence[Source],
+    paths: StrPath | Iterable[StrPath],
+    table: StrPath | None = None,
+    case: str | None = None,
+    compared: Sequence[str] = (),
 ) -> dict[str, Row]:
     """Look up each session's mouse, and whatever else a metadata table says about it.
 
@@ -28,7 +37,10 @@ def metadata_for(
     table
         A table with a column `session` and any others. By default each session gets the nearest
         `metadata.csv` that lists it: in, beside or above it within the paths, or beside a path that is
-        itself a session. One that is itself among the paths serves every session.
+        itself a session. One that is itself among the paths serves every session. In place of `session`
+        it may have the id columns of Allen's session and experiment tables.
+    case, compared
+        As for `spelt_alike`.
 
     Returns
     -------
@@ -58,11 +70,11 @@ def metadata_for(
         tables = dict(_tables_nearest_first(sources, roots))
         tables |= {root: list(sources) for root in roots if is_metadata(root)}
         for path, covered in tables.items():
-            if has_column(path, "session"):
+            if any(has_column(path, key) for key in ("session", *_ALLEN_IDS)):
                 rows = _matched_rows(path, covered) | rows
             else:
                 warn(f"{str(path)!r} was not used, because it has no column 'session'.")
-    return _spelt_alike({source.name: rows.get(source.name, {}) for source in sources})
+    return spelt_alike({source.name: rows.get(source.name, {}) for source in sources}, case, compared)
 
 
 def _tables_nearest_first(
@@ -86,31 +98,63 @@ def _tables_nearest_first(
         yield from ((path, below[folder]) for path in entries if is_metadata(path) and path.is_file())
 
 
-def _matched_rows(path: Path, sources: Sequence[Source]) -> dict[str, Row]:
-    table = read_table(path, ids=["session"], rest=True)
-    columns = [name for name in table.columns if name != "session" and not name.startswith(UNNAMED)]
-    find = _finder(sources)
+def keyed_rows(path: Path, table: pd.DataFrame, key: str, names: Iterable[str | None]) -> dict[str, Row]:
+    """A table's other columns, under the name that each row is for. Rows for one name must agree."""
     rows: dict[str, Row] = {}
-    ambiguous = []
-    with faults_of(path):
-        twice = [key for key, count in Counter(map(name_key, ["session", *columns])).items() if count > 1]
-        if twice:
-            raise InputError(f"It has more than one column named {listing(twice)}. Rename all but one.")
-        cells = (merged_labels([*map(cell_text, table[name])], [1] * len(table)) for name in columns)
-        for session, *values in zip(map(cell_text, table["session"]), *cells, strict=True):
-            names = find(session)
-            if len(names) > 1:
-                ambiguous.append((session, sorted(names)))
-            elif names:
-                row = rows.setdefault(names.copy().pop(), {})
-                for column, value in zip(columns, values, strict=True):
-                    known = row.get(column)
-                    if known and value and known != value:
-                        raise InputError(
-                            f"Its rows for session {session!r} disagree on {column!r}: "
-                            f"{listing([known, value])}. Keep one."
-                        )
-                    row[column] = known or value
+    for name, cells in _rows(path, table.drop(columns=key), names):
+        row = rows.setdefault(name, {})
+        for column, value in cells.items():
+            known = row.get(column)
+            if known and value and folded(known) != folded(value):
+                raise InputError(
+                    f"{path.name}: Its rows for {key} {name!r} disagree on {column!r}: "
+                    f"{listing([known, value])}. Keep one."
+                )
+            row[column] = known or value
+    return rows
+
+
+def _rows(path: Path, table: pd.DataFrame, names: Iterable[str | None]) -> Iterator[tuple[str, Row]]:
+    columns = [name for name in table.columns if not name.startswith(UNNAMED)]
+    if twice := [key for key, count in Counter(map(name_key, columns)).items() if count > 1]:
+        raise InputError(
+            f"{path.name}: It has more than one column named {listing(twice)}. Rename all but one."
+        )
+    for name, *cells in zip(names, *(table[column] for column in columns), strict=True):
+        if name is not None:
+            texts = (tidy_label(cell_text(cell)) for cell in cells)
+            yield name, {c: None if text in MISSING else text for c, text in zip(columns, texts, strict=True)}
+
+
+def _allen_rows(path: Path, table: pd.DataFrame, sources: Sequence[Source]) -> dict[str, Row]:
+    """Match ids to those in file names. What differs between a session's imaging planes is left blank."""
+    owners = {
+        number: source.name
+        for source in sources
+        for file in (source.path, *source.copies)
+        for number in _ID.findall(file.name)
+    }
+    ids = table[table.columns.intersection(_ALLEN_IDS)].map(cell_text).to_numpy()
+    names = [next(filter(None, map(owners.get, _ID.findall(" ".join(row)))), None) for row in ids]
+    rows: dict[str, Row] = {}
+    for name, row in _rows(path, table, names):
+        rows[name] = {key: value if value == row[key] else None for key, value in rows.get(name, row).items()}
+    return rows
+
+
+def _matched_rows(path: Path, sources: Sequence[Source]) -> dict[str, Row]:
+    keys = ["session", *_ALLEN_IDS]
+    table = read_table(path, ids=keys, optional=keys, rest=True)
+    if "mouse" not in map(name_key, table.columns):
+        table = table.rename(columns=lambda name: "mouse" if name_key(name) == "mouse id" else name)
+    if "session" not in table:
+        if table.columns.intersection(_ALLEN_IDS).empty:
+            raise InputError(f"{path.name}: {no_such_column('session', table.columns)}")
+        return _allen_rows(path, table, sources)
+    find = _finder(sources)
+    fits = [(session, find(session)) for session in map(cell_text, table["session"])]
+    rows = keyed_rows(path, table, "session", (min(names) if len(names) == 1 else None for _, names in fits))
+    ambiguous = [(session, sorted(names)) for session, names in fits if len(names) > 1]
     if ambiguous:
         session, fitting = ambiguous[0]
         warn(
@@ -152,8 +196,12 @@ def _other_names(source: Source) -> Iterator[str]:
         yield printable(path.as_posix())
 
 
-def _spelt_alike(rows: dict[str, Row]) -> dict[str, Row]:
-    """Give every session the same columns, and one spelling of each name and label across the tables."""
+def spelt_alike(rows: dict[str, Row], case: str | None, compared: Sequence[str]) -> dict[str, Row]:
+    """Give every row the same columns, and one spelling of each name and label.
+
+    `case` is as for `read_table`. Without it, genotypes such as Aa and aa stop the run if their column is
+    `compared`, and otherwise stay as they are.
+    """
     spelling = {name_key(name): name for name in _KNOWN}
     columns: dict[str, dict[str, str]] = defaultdict(dict)
     for session, row in rows.items():
@@ -161,7 +209,13 @@ def _spelt_alike(rows: dict[str, Row]) -> dict[str, Row]:
             columns[spelling.setdefault(name_key(name), name)][session] = value or ""
     result: dict[str, Row] = {session: {} for session in rows}
     for name, values in columns.items():
-        labels = merged_labels([values.get(session, "") for session in rows], [1] * len(rows))
+        texts, once = [values.get(session, "") for session in rows], [1] * len(rows)
+        try:
+            labels = merged_labels(texts, once, case, name)
+        except InputError as error:
+            if name_key(name) in map(name_key, compared):
+                raise InputError(f"Column {name!r} of the metadata: {error}") from None
+            labels = merged_labels(texts, once, "keep", name)
         for row, label in zip(result.values(), labels, strict=True):
             row[name] = label
     return result

@@ -13,11 +13,13 @@ import pyarrow as pa
 
 from trialwise.arrays import Floats, as_floats, check_lengths
 from trialwise.errors import InputError, PassiveSession
+from trialwise.labels import MISSING, cell_text
+from trialwise.licking.clocks import UNFLASHED
 from trialwise.licking.events import session_from_events
 from trialwise.licking.session import Session
 from trialwise.readers import limits
 from trialwise.readers.allen import PASSIVE, STIMULUS_FLAGS, STIMULUS_TEXTS, read_flags, task_stimuli
-from trialwise.readers.cells import MISSING, as_labels, cell_text
+from trialwise.readers.cells import as_labels
 from trialwise.readers.tables import faults_of
 
 _LICKS = "processing/licking/licks/timestamps"
@@ -76,19 +78,37 @@ class _Reader:
             columns = {name: values for name, values in found.items() if values is not None}
             columns["start_time"] = self.times(f"intervals/{table}/start_time")
             check_lengths(**{f"{table}/{name}": values for name, values in columns.items()})
+            if "image_name" in columns or "is_change" in columns:
+                columns = self._other_columns(f"intervals/{table}", columns) | columns
             tables.append(pd.DataFrame(columns))
         if not tables:
             raise InputError("It has no /intervals/*_presentations table, so it is not an Allen session.")
-        return pd.concat(tables, ignore_index=True)
+        # AllenSDK numbers the presentations of all tables together, in the order of their onsets.
+        return pd.concat(tables, ignore_index=True).sort_values("start_time", kind="stable")
+
+    def _other_columns(self, key: str, known: dict[str, Any]) -> dict[str, Any]:
+        """Those with one plain value a row."""
+        group, found = self.file[key], {}
+        for name, dataset in group.items():
+            ragged = f"{name}_index" in group or (name.endswith("_index") and name[:-6] in group)
+            if name in known or name == "id" or ragged or getattr(dataset, "ndim", 0) != 1:
+                continue
+            if len(dataset) == len(known["start_time"]) and dataset.dtype.kind in "biuf":
+                found[name] = self.array(f"{key}/{name}").astype(np.float64)
+            elif len(dataset) == len(known["start_time"]) and h5py.check_string_dtype(dataset.dtype):
+                found[name] = self.labels(f"{key}/{name}")
+        return found
 
 
-def read_nwb(path: Path, name: str) -> Session:
+def read_nwb(path: Path, name: str, open_loop: bool) -> Session:
     """Read a file of the 2021 or the 2023 imaging and behaviour release, or of the Neuropixels one."""
     with _opened(path) as reader:
         mouse, session_type = reader.text(_MOUSE), reader.text(_TYPE)
         # The 2021 release has no block names, and marks passive sessions only so.
         if (session_type or "").casefold().endswith("_passive"):
             raise PassiveSession(PASSIVE)
+        if (session_type or "").upper().startswith(("TRAINING_0_", "TRAINING_1_")):
+            raise PassiveSession(UNFLASHED)
         stimuli = task_stimuli(reader.stimuli())
         licks, rewards, free = reader.times(_LICKS), reader.times(_REWARDS), reader.flags(_FREE)
         if not len(licks):
@@ -101,7 +121,16 @@ def read_nwb(path: Path, name: str) -> Session:
         name=name,
         mouse=mouse,
         session_type=session_type,
+        open_loop=open_loop,
     )
+
+
+def nwb_labels(path: Path) -> dict[str, str | None]:
+    try:
+        with _opened(path) as reader:
+            return {"mouse": reader.text(_MOUSE), "session_type": reader.text(_TYPE)}
+    except InputError:
+        return {}
 
 
 def behaviour_key(path: Path) -> tuple[str | None, ...] | None:

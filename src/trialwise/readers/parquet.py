@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 
 from trialwise.errors import InputError
 from trialwise.readers import limits
-from trialwise.readers.grid import Grid, Request
+from trialwise.readers.grid import Grid, Request, numbered
 
 
 def parquet_header(path: Path) -> list[str]:
@@ -18,7 +18,9 @@ def parquet_header(path: Path) -> list[str]:
 def read_parquet(path: Path, request: Request) -> Grid:
     """Read the columns asked for, once the footer shows that they are within the limits."""
     header = parquet_header(path)
-    positions = request.positions(header)
+    titles = header if request.has_header else numbered(len(header))
+    request = request.completed(titles)
+    positions = request.positions(titles)
     wanted = range(len(header)) if request.rest else sorted(set(positions.values()))
     names = [header[i] for i in wanted]
     if len(set(names)) < len(names):
@@ -38,4 +40,4 @@ def read_parquet(path: Path, request: Request) -> Grid:
         leaves = [footer.schema.column(i) for i in range(footer.num_columns)]
         texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY" and leaf.path in names]
         table = pq.ParquetFile(file, metadata=footer, read_dictionary=texts).read(names)
-    return Grid(header, {i: table[header[i]] for i in wanted}, range(1, footer.num_rows + 1))
+    return Grid(request, titles, {i: table[header[i]] for i in wanted}, range(1, footer.num_rows + 1))

@@ -8,25 +8,29 @@ from trialwise.licking.events import session_from_table
 from trialwise.licking.session import Session
 from trialwise.readers.allen import read_flags
 from trialwise.readers.folders import read_folder, session_tables
-from trialwise.readers.tables import StrPath, faults_of, has_column, read_table
+from trialwise.readers.grid import Request
+from trialwise.readers.tables import StrPath, faults_of, has_column, kinds_of, read_request
 
 _FLAGS = ("is_change", "bout_start", "is_omission", "is_post_omission", "bout_end")
 _ORDER = ("image_index", "time")
 
 
-def read_session(path: StrPath) -> Session:
+def read_session(path: StrPath, *, open_loop: bool = False) -> Session:
     """Read one session, and name it after its folder or file.
 
     Parameters
     ----------
     path
         A folder with the tables `stimulus_presentations`, `licks` and optionally `rewards`; an Allen NWB
-        file; or one table with a row an image and the columns `is_change` and `bout_start`.
+        file; or one table with a row an image and the columns `is_change` and `bout_start`. The
+        stimulus table's other columns are kept, with its own row ids as `stimulus_presentations_id`.
+    open_loop
+        As for `session_from_events`.
 
     Raises
     ------
     PassiveSession
-        If the mouse only watched.
+        If the mouse only watched, or saw static gratings.
     InputError
         With the cause, if the session cannot be read.
 
@@ -42,17 +46,27 @@ def read_session(path: StrPath) -> Session:
     path = absolute(path)
     name = plain_name(path)
     if path.is_dir():
-        return read_folder(path, name)
+        return read_folder(path, name, open_loop)
     if path.suffix.lower() == ".nwb":
         from trialwise.readers.nwb import read_nwb
 
-        return read_nwb(path, name)
+        return read_nwb(path, name, open_loop)
     if session_tables([path]) and not has_column(path, "bout_start"):
         raise InputError(f"{path.name} is only one of a session's tables. Give the folder that holds it.")
-    table = read_table(path, numbers=_ORDER, labels=_FLAGS, optional=_FLAGS[2:] + _ORDER)
+    kinds, optional = kinds_of(numbers=_ORDER, outcomes=_FLAGS), frozenset(_FLAGS[2:] + _ORDER)
+    table = read_request(path, Request(kinds, optional, rest=True, numbers_in_rest=True))
     with faults_of(path):
         flags = {column: read_flags(table[column], column) for column in _FLAGS if column in table}
         return session_from_table(table.assign(**flags), name=name)
+
+
+def labels_in(path: Path) -> dict[str, str | None]:
+    """The mouse and the session type, if a session's file says them, even where it cannot be analysed."""
+    if path.suffix.lower() != ".nwb":
+        return {}
+    from trialwise.readers.nwb import nwb_labels
+
+    return nwb_labels(path)
 
 
 def absolute(path: StrPath) -> Path:

@@ -3,16 +3,19 @@
 import csv
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from trialwise.errors import InputError
-from trialwise.readers import cells, delimited, limits
+from trialwise.labels import CASES
+from trialwise.outcomes import label_key
+from trialwise.readers import cells, delimited, limits, numbers
 from trialwise.readers.grid import Grid, Request
 
 StrPath = str | os.PathLike[str]
@@ -37,6 +40,10 @@ def read_table(
     ids: Iterable[str] = (),
     optional: Iterable[str] = (),
     rest: bool = False,
+    outcomes: Iterable[str] = (),
+    case: str | None = None,
+    na: Iterable[str] = (),
+    header: bool = True,
 ) -> pd.DataFrame:
     """Read some columns of a CSV, TSV, Parquet or xlsx file.
 
@@ -52,7 +59,8 @@ def read_table(
     scores
         The same, but whole numbers too large for float64 to tell apart stay integers.
     labels
-        Columns to read as categorical text. Spellings that differ in case or spaces become the commonest.
+        Columns to read as categorical text. Spellings that differ in case or spaces become the commonest,
+        with a warning that names them.
     either
         Columns to read as numbers or, if they are mostly words, as labels.
     ids
@@ -61,6 +69,15 @@ def read_table(
         Which of those columns may be absent from the file, and so from the result.
     rest
         Also return every other column, as unchanged text. All columns are then in the file's order.
+    outcomes
+        Columns to read as labels whose letter case never matters, and in which `?` and `.` are blank.
+    case : {"keep", "fold"}, optional
+        Whether labels that differ only in case stay apart. By default they merge, unless they look like
+        genotypes, such as `Aa` and `aa`, which is an error.
+    na
+        Further ways to write a blank, such as "-999".
+    header
+        If false, the table has none, and its columns are named "1", "2" and so on.
 
     Raises
     ------
@@ -78,16 +95,26 @@ def read_table(
     0   0.25   007
     1   0.80     7
     """
+    kinds = kinds_of(numbers=numbers, scores=scores, labels=labels, either=either, ids=ids, outcomes=outcomes)
+    return read_request(path, Request(kinds, frozenset(_names(optional)), rest, header, case, _names(na)))
+
+
+def kinds_of(**asked: Iterable[str]) -> dict[str, str]:
+    """Each column's kind, from each kind's columns."""
     kinds: dict[str, str] = {}
-    asked = {"numbers": numbers, "scores": scores, "labels": labels, "either": either, "ids": ids}
     for kind, names in asked.items():
         for name in _names(names):
             if kinds.setdefault(name, kind) != kind:
                 raise InputError(f"The column {name!r} is given in two roles. Use it in one, or copy it.")
-    request = Request(kinds, frozenset(_names(optional)), rest)
+    return kinds
+
+
+def read_request(path: StrPath, request: Request) -> pd.DataFrame:
+    if request.case not in CASES:
+        raise InputError(f"--case must be 'keep' or 'fold', not {request.case!r}.")
     path = Path(path)
     with faults_of(path):
-        frame = _convert(_read_grid(path, request), request)
+        frame = _convert(_read_grid(path, request))
     if len(frame) > 1_000_000:  # Arrow would keep its parsing memory, which NumPy is about to need.
         pa.default_memory_pool().release_unused()
     return frame
@@ -102,7 +129,7 @@ def has_column(path: Path, name: str) -> bool:
         if top.startswith(_WORKBOOK):
             from trialwise.readers.workbooks import sheet_headers
 
-            return any(request.is_header(header) for _, header in sheet_headers(path, request).values())
+            return any(map(request.is_header, sheet_headers(path, request)))
         if top.startswith(_PARQUET):
             from trialwise.readers.parquet import parquet_header
 
@@ -154,14 +181,15 @@ def _read_grid(path: Path, request: Request) -> Grid:
     return delimited.read_delimited(path.read_bytes(), request)
 
 
-def _convert(grid: Grid, request: Request) -> pd.DataFrame:
+def _convert(grid: Grid) -> pd.DataFrame:
+    request = grid.request
     positions = request.positions(grid.header)
     columns: dict[str, Any] = {}
     faults = []
     for name, i in positions.items():
         try:
-            columns[name] = _convert_column(grid.columns[i], request.kinds[name], grid.notation)
-        except cells.BadCell as bad:
+            columns[name] = _convert_column(grid.columns[i], name, grid)
+        except numbers.BadCell as bad:
             faults.append(f"Column {name!r}, row {grid.row_numbers[bad.position]}: {bad.fault}")
         except InputError as error:
             faults.append(f"Column {name!r}: {error}")
@@ -174,18 +202,39 @@ def _convert(grid: Grid, request: Request) -> pd.DataFrame:
                 name = stem or f"{UNNAMED}{i}"
                 while name in columns:
                     name += f" ({i + 1})"
-                columns[name], positions[name] = cells.as_text(grid.columns[i]), i
+                columns[name], positions[name] = _other_column(grid.columns[i], grid), i
         columns = {name: columns[name] for name in sorted(columns, key=positions.__getitem__)}
     return pd.DataFrame(columns, index=pd.RangeIndex(len(grid.row_numbers)), copy=False)
 
 
-def _convert_column(column: pa.ChunkedArray, kind: str, notation: cells.Notation) -> Any:
-    if kind == "labels":
-        return cells.as_labels(column)
+def _convert_column(column: pa.ChunkedArray, name: str, grid: Grid) -> Any:
+    kind, case, blanks = grid.request.kinds[name], grid.request.case, grid.request.blanks
     if kind == "ids":
         return cells.as_text(column, strip=True)
-    values = {"numbers": cells.as_numbers, "scores": cells.as_scores, "either": cells.as_either}[kind](
-        column, notation
-    )
+    if kind == "outcomes":
+        return cells.as_labels(column, blanks=[*blanks, *cells.NO_NUMBER])
+    if kind == "labels":
+        return cells.as_labels(column, case, name, blanks)
+    if blanks and not cells.is_numeric(column.type):
+        column = numbers.without(pc.utf8_trim_whitespace(cells.as_strings(column)), blanks)
+    try:
+        values: Any = (
+            numbers.as_scores(column, grid.notation)
+            if kind == "scores"
+            else numbers.as_numbers(column, grid.notation, words_allowed=kind == "either")
+        )
+    except numbers.MostlyWords:
+        return cells.as_labels(column, case, name, most=limits.MAX_PREDICTOR_LABELS)
     # Arrow lends its memory read-only, and a caller may well edit the table.
-    return values.copy() if isinstance(values, np.ndarray) and not values.flags.writeable else values
+    values = values.copy() if isinstance(values, np.ndarray) and not values.flags.writeable else values
+    for blank in map(label_key, blanks):
+        if isinstance(blank, float):
+            values[values == blank] = np.nan
+    return values
+
+
+def _other_column(column: pa.ChunkedArray, grid: Grid) -> Any:
+    if grid.request.numbers_in_rest:
+        with suppress(numbers.BadCell, numbers.MostlyWords):
+            return numbers.as_numbers(column, grid.notation, words_allowed=True)
+    return cells.as_text(column)
