@@ -23,6 +23,7 @@ from .metrics.curves import average_precision as average_precision
 from .metrics.curves import partial_auc as partial_auc
 from .metrics.curves import precision_recall_curve as precision_recall_curve
 from .metrics.curves import roc_curve as roc_curve
+from .metrics.dependence import Estimate as Estimate
 from .metrics.intervals import AucComparison as AucComparison
 from .metrics.intervals import AucInterval as AucInterval
 from .metrics.intervals import auc_interval as auc_interval
@@ -48,13 +49,14 @@ from .store.simulated import write_study as write_study
 from .study import analyze_study as analyze_study
 from .validation.ablation import Ablation as Ablation
 from .validation.ablation import ablate as ablate
+from .validation.comparison import compare_cv as compare_cv
 from .validation.cross_validate import cross_val_auc as cross_val_auc
 from .validation.cross_validate import cross_validate as cross_validate
 from .validation.results import CrossValidation as CrossValidation
-from .validation.results import compare_cv as compare_cv
 from .validation.splits import Blocks as Blocks
 from .validation.splits import Forecast as Forecast
 from .validation.splits import Groups as Groups
 from .validation.splits import Holdout as Holdout
 from .validation.splits import RandomFolds as RandomFolds
+from .validation.splits import WholeSessions as WholeSessions
 from .version import __version__ as __version__

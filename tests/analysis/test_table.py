@@ -157,5 +157,5 @@ def test_a_predictor_that_never_varies_is_named():
     rng = np.random.default_rng(0)
     table = {"y": rng.random(200) < 0.5, "x": rng.normal(size=200), "dose": np.full(200, 0.1)}
     result = tw.fit_table(table, "y", ["x", "dose"])
-    assert result.notes == ("'dose' never varies, so the outcomes say nothing of its weight.",)
-    assert result.to_dict()["models"][0]["weights"]["dose"] == 0
+    assert result.notes == ("'dose' never varies, so it has no weight.",)
+    assert np.isnan(result.to_dict()["models"][0]["weights"]["dose"])

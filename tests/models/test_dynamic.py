@@ -11,7 +11,7 @@ import trialwise as tw
 from trialwise.models import newton, search
 from trialwise.models.dynamic import step_counts
 from trialwise.models.problem import as_problem
-from trialwise.models.walk import Walk
+from trialwise.models.walk import Walk, first_row_prior
 
 
 @settings(max_examples=25)
@@ -29,17 +29,25 @@ def test_matches_a_dense_inverse(seed, n_rows, with_sessions):
     assert_allclose(fit.covariance, twin.covariance[-3:, -3:], atol=1e-7)
     assert fit.log_evidence == pytest.approx(twin.log_evidence, abs=1e-5)
 
-    mix = np.array([1, -20, 3.0])
-    spread = np.kron(np.eye(n_rows), mix)
-    found = model.combination_sd(as_problem(X, y, sessions), fit, mix)
-    assert_allclose(found**2, (spread @ twin.covariance @ spread.T).diagonal(), rtol=1e-7)
+    assert_array_equal(fit.weight_sd, fit.weight_sd_given_sigma)
+
+    mix, marks = np.array([1, -20, 3.0]), np.unique([0, n_rows // 2, n_rows - 1])
+    walk, curvature, target = fit.posterior.on_every_row()
+    walk.path(curvature, target)
+    scale = fit.posterior.columns.scale
+    found, spread = walk.spread(curvature, mix / scale, marks), np.kron(np.eye(n_rows), mix)
+    assert_allclose(found.variance[:, -1], (spread @ twin.covariance @ spread.T).diagonal(), rtol=1e-7)
+    blocks = twin.covariance.reshape(n_rows, 3, n_rows, 3)[marks, :, marks]
+    assert_allclose(found.covariances / np.outer(scale, scale), blocks, atol=1e-7)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_gradient_matches_finite_differences(seed):
     X, y = drifting_problem(seed, 400, masked=0)
     walk = Walk(
-        np.ascontiguousarray(X.T), step_counts(as_problem(X, y, np.arange(400) // 50)), np.full(3, 4.0)
+        np.ascontiguousarray(X.T),
+        step_counts(as_problem(X, y, np.arange(400) // 50)),
+        first_row_prior(np.full(3, 4.0)),
     )
 
     def slope(drift):

@@ -50,7 +50,8 @@ def test_column_scales():
     columns = scaled_columns(X, np.arange(3))
     assert_allclose(columns.scale, [1, 3, 4, 4])
     assert columns.constant.tolist() == [True, True, False, False]
-    assert_allclose(columns.values.T * columns.scale, X[:3])
+    assert_allclose(columns.centring(False).values.T * columns.scale, X[:3])
+    assert_allclose(columns.values.T, X[:3] @ columns.basis, atol=1e-15)
 
 
 def test_masked_rows_may_hold_anything():

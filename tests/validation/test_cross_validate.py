@@ -4,6 +4,7 @@ import pytest
 from naive_models import drifting_problem
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from scipy.special import logit
 from sklearn import metrics, model_selection
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -116,15 +117,20 @@ def test_a_fold_with_one_outcome_is_counted_and_left_out(data):
 
 def test_intervals_and_differences_over_folds(data):
     static, dynamic = (tw.cross_validate(model, *data) for model in MODELS)
-    low, high = static.interval
-    assert_allclose([low, high], stats.ttest_1samp(static.fold_auc, 0).confidence_interval())
-    assert dynamic.interval.se == pytest.approx(1.5 * stats.sem(dynamic.fold_auc))
-    added = dynamic.interval.se**2 - stats.sem(dynamic.fold_auc) ** 2
-    gain = tw.compare_cv(dynamic, static)
-    assert gain.se**2 == pytest.approx(stats.sem(dynamic.fold_auc - static.fold_auc) ** 2 + added)
+    assert 0 < static.noise_share < 0.2 and 0 < dynamic.noise_share < 0.2
+
+    def shared(*results):
+        return np.sqrt(1 + 1.5 * max(cv.noise_share for cv in results))
+
+    half = stats.t.ppf(0.975, 4) * stats.sem(static.fold_auc) * shared(static) / static.auc / (1 - static.auc)
+    assert_allclose(logit(list(static.interval)), logit(static.auc) + np.array([-half, half]))
+    assert dynamic.interval.se == pytest.approx(1.5 * stats.sem(dynamic.fold_auc) * shared(dynamic))
+    added = 1.25 * stats.sem(dynamic.fold_auc) ** 2
+    gain = tw.compare_cv(dynamic, static).se / shared(dynamic, static)
+    assert gain**2 == pytest.approx(stats.sem(dynamic.fold_auc - static.fold_auc) ** 2 + added)
     narrow = tw.cross_validate(tw.StaticModel(), data[0][:, :2], data[1])
     paired, expected = tw.compare_cv(static, narrow), stats.ttest_rel(static.fold_auc, narrow.fold_auc)
-    assert_allclose([paired.low, paired.high, paired.p], [*expected.confidence_interval(), expected.pvalue])
+    assert paired.difference / paired.se * shared(static, narrow) == pytest.approx(expected.statistic)
     with pytest.raises(tw.InputError, match="same outcomes and folds"):
         tw.compare_cv(static, tw.cross_validate(tw.StaticModel(), *data, tw.RandomFolds(5)))
 
@@ -133,8 +139,8 @@ def test_a_holdout_takes_its_interval_from_the_rows(data):
     X, y = data
     cv, other = (tw.cross_validate(tw.StaticModel(), design, y, tw.Holdout()) for design in (X, X[:, :2]))
     tested = np.where(np.isnan(cv.scores), np.nan, y)
-    assert_allclose(list(cv.interval), list(tw.auc_interval(cv.scores, tested)))
-    assert tw.compare_cv(cv, other).p == pytest.approx(tw.compare_auc(cv.scores, other.scores, tested).p)
+    assert 1 < cv.interval.se / tw.auc_interval(cv.scores, tested).se < 1.15
+    assert 1 < tw.compare_cv(cv, other).se / tw.compare_auc(cv.scores, other.scores, tested).se < 1.6
 
 
 @pytest.mark.parametrize("model", [LogisticRegression(), LinearSVC()])

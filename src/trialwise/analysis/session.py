@@ -15,14 +15,16 @@ from trialwise.licking.design import STRATEGIES, build_design_matrix, design_nam
 from trialwise.licking.flags import table_flags
 from trialwise.licking.performance import Performance, performance
 from trialwise.licking.session import Session
+from trialwise.metrics.dependence import Dependence
 from trialwise.metrics.intervals import AucComparison
 from trialwise.models.dynamic import DynamicModel
 from trialwise.models.fit import Fit, predict_logits
 from trialwise.models.problem import as_problem
 from trialwise.models.static import StaticModel
 from trialwise.validation.ablation import Ablation, ablate_fit
+from trialwise.validation.comparison import compare_cv
 from trialwise.validation.cross_validate import validate
-from trialwise.validation.results import CrossValidation, compare_cv, quiet_auc
+from trialwise.validation.results import CrossValidation, quiet_auc
 from trialwise.validation.splits import Blocks, Forecast, RandomFolds
 
 FEWEST_BOUTS = 10
@@ -217,12 +219,14 @@ def analyze(session: Session | pd.DataFrame, **settings: Any) -> SessionAnalysis
         RandomFolds(chosen.n_random_folds, chosen.seed),
         Forecast(chosen.n_blocks),
     )
-    fits = {model.name: model.fit_with_notes(problem) for model in (static, dynamic)}
+    fits = {model.name: model.solve(problem) for model in (static, dynamic)}
     cv = {
-        (model.name, name): validate(model, problem, split, ordered=True)
+        (model.name, name): validate([model], problem, split, Dependence(True))[0]
         for model in (static, replace(dynamic, starts=1))
         for name, split in zip(SPLITS, splits, strict=True)
     }
     gain = {split: compare_cv(cv["dynamic", split], cv["static", split]) for split in SPLITS}
-    ablation = ablate_fit(dynamic, problem, fits["dynamic"])
+    ablation = ablate_fit(
+        dynamic, fits["dynamic"], {n: [k] for k, n in enumerate(cols) if k}, Dependence(True)
+    )
     return SessionAnalysis(session, X, problem.y, fits, cv, gain, ablation, performance(session))

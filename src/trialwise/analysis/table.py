@@ -1,7 +1,6 @@
 """Fit and cross-validate on any table."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,14 +15,15 @@ from trialwise.analysis.table_fit import ModelResult, Subject, TableFit
 from trialwise.arrays import Floats, as_codes
 from trialwise.errors import InputError, counted
 from trialwise.metrics.curves import roc_curve
+from trialwise.metrics.dependence import Dependence
 from trialwise.metrics.thresholds import accuracy
 from trialwise.models.dynamic import DynamicModel
-from trialwise.models.fit import Fit
 from trialwise.models.model import Model
-from trialwise.models.problem import Problem, as_problem
+from trialwise.models.problem import as_problem
 from trialwise.models.static import StaticModel
+from trialwise.validation.comparison import compare_cv
 from trialwise.validation.cross_validate import validate
-from trialwise.validation.results import CrossValidation, compare_cv, join
+from trialwise.validation.results import CrossValidation, join
 
 
 def fit_table(
@@ -107,10 +107,11 @@ def fit_table(
     subjects = _subjects(frame, y, group if apart else None)
     # Rows without an outcome keep their place in time. Where there is no time, they must not move the folds.
     used = [rows if ordered else rows[~np.isnan(y[rows])] for _, rows in subjects]
-    origins = [_origin(X[rows], y[rows]) if center else np.zeros(X.shape[1]) for rows in used]
     problems = [
-        as_problem(X[rows] - origin, y[rows], _sessions(frame, session, rows), encoding.names)
-        for rows, origin in zip(used, origins, strict=True)
+        as_problem(
+            X[rows], y[rows], _sessions(frame, session, rows), encoding.names, centred=center
+        ).identified
+        for rows in used
     ]
     groups = None if apart or group is None else _labels(frame[group].iloc[used[0]])
     choice = choose_split(
@@ -123,13 +124,13 @@ def fit_table(
     results = {}
     for model in models:
         fits, parts = [], []
-        for subject, problem, origin in zip(subjects, problems, origins, strict=True):
+        for subject, problem in zip(subjects, problems, strict=True):
             try:
-                parts.append(validate(model, problem, choice.split, groups, choice.ordered))
-                fits.append(_fit_on_own_scale(model, problem, origin))
+                parts += validate([model], problem, choice.split, Dependence(choice.ordered, groups))
+                fits.append(model.solve(problem))
             except InputError as error:
                 raise InputError(f"{group} {subject.label!r}: {error}" if apart else str(error)) from None
-        held_out = join(parts, used, y)
+        held_out = join(parts, used, np.arange(len(parts)), y)
         results[model.name] = ModelResult(tuple(fits), held_out, _judge(held_out, threshold))
 
     gains = [compare_cv(results["dynamic"].cv, results["static"].cv)] if ordered else []
@@ -174,30 +175,6 @@ def _sessions(frame: pd.DataFrame, session: str | None, rows: Any) -> Any:
             "Put the rows in time order and, if there are several animals, name their column with --group."
         )
     return codes
-
-
-def _origin(X: Floats, y: Floats) -> Floats:
-    """What centring takes from each column: nothing from the intercept, and all of a constant."""
-    scored = X[y == y]
-    origin = scored[0] + ((scored - scored[0]) / len(scored)).sum(axis=0)
-    origin[0] = 0
-    return origin
-
-
-def _fit_on_own_scale(model: Model, problem: Problem, origin: Floats) -> Fit:
-    """Fit the centred problem, then move the intercept to where every predictor is 0."""
-    fit = model.fit_with_notes(problem)
-    constant = [problem.names[k] for k in np.flatnonzero(problem.columns.constant)[1:]]
-    notes = [f"{name!r} never varies, so the outcomes say nothing of its weight." for name in constant]
-    fit = replace(fit, notes=(*fit.notes, *notes))
-    if not origin.any():
-        return fit
-    change = np.eye(len(origin))
-    change[0] -= origin
-    weights, weight_sd = fit.weights.copy(), fit.weight_sd.copy()
-    weights[..., 0] = (fit.weights * change[0]).sum(axis=-1)
-    weight_sd[..., 0] = model.combination_sd(problem, fit, change[0])
-    return replace(fit, weights=weights, weight_sd=weight_sd, covariance=change @ fit.covariance @ change.T)
 
 
 def _judge(cv: CrossValidation, threshold: float) -> Judgement:

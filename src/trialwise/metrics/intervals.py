@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from trialwise.arrays import Floats, Ints, as_codes, as_column, as_floats, check_lengths, is_number
+from trialwise.arrays import (
+    Floats,
+    Ints,
+    as_codes,
+    as_column,
+    as_floats,
+    check_aligned,
+    check_lengths,
+    is_number,
+)
 from trialwise.errors import InputError, counted, warn
 from trialwise.metrics.order import is_sorted
 from trialwise.metrics.placements import (
@@ -38,6 +47,7 @@ class AucInterval(Record):
     method: str
     se: float
     note: str
+    degrees: float = math.inf  # Of freedom, behind the limits.
 
     def __iter__(self) -> Iterator[float]:
         """Allow `low, high = interval`."""
@@ -124,13 +134,14 @@ def auc_interval(
     AUC 0.938 (0.764 to 1.000, DeLong).
     """
     _check_options(level, ordered)
+    check_aligned(scores=scores, y=y, groups=groups)
     rows = scored_rows(scores, y)
     (auc,), error = _estimate([rows], ordered, _group_codes(groups, y, rows))
     if (pairs := error.pairs) and auc != 0.5:
         low, high = _bounds(auc, pairs, level)
         return AucInterval(auc, low, high, _BOUND, 0.0, _bound_note(pairs))
     low, high, _ = t_limits(auc, error.se, error.degrees, level)
-    return AucInterval(auc, max(low, 0.0), min(high, 1.0), error.method, error.se, error.note)
+    return AucInterval(auc, max(low, 0.0), min(high, 1.0), error.method, error.se, error.note, error.degrees)
 
 
 def compare_auc(
@@ -154,6 +165,7 @@ def compare_auc(
     AUC difference +0.438 (-0.154 to +1.000, p = 0.15, DeLong).
     """
     _check_options(level, ordered)
+    check_aligned(a=a, b=b, y=y, groups=groups)
     both = [scored_rows(a, y, name="a"), scored_rows(b, y, name="b")]
     (first, second), error = _estimate(both, ordered, _group_codes(groups, y, both[0]))
     difference = first - second

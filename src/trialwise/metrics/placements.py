@@ -99,6 +99,12 @@ def time_units(terms: Floats, positive: Bools) -> Units:
     return _block_units(terms, positive, np.append(0, rare[_starts(len(rare), TIME_BLOCKS)[1:]]))
 
 
+def block_codes(rows: int, blocks: int) -> Ints:
+    """Number the rows by blocks of equal length."""
+    starts = _starts(rows, blocks)
+    return np.repeat(np.arange(len(starts)), np.diff(starts, append=rows))
+
+
 def _starts(rows: int, blocks: int) -> Ints:
     blocks = min(blocks, rows)
     return np.arange(blocks) * rows // blocks
@@ -114,13 +120,13 @@ def _block_units(terms: Floats, positive: Bools, starts: Ints) -> Units:
     return Units(counts, sums)
 
 
-def neighbours_are_alike(terms: Floats, row_variance: float) -> bool:
+def neighbours_are_alike(terms: Floats, row_variance: float, p: float = _TEST_P) -> bool:
     """Test whether the terms vary more between stretches of rows than independent rows would make them."""
     if len(terms) < 2 * _TEST_BLOCKS or not row_variance:
         return False
     sums = np.add.reduceat(terms, _starts(len(terms), _TEST_BLOCKS))
     statistic = _TEST_BLOCKS * np.sum(sums**2) / row_variance
-    return bool(special.chdtrc(_TEST_BLOCKS - 1, statistic) < _TEST_P)
+    return bool(special.chdtrc(_TEST_BLOCKS - 1, statistic) < p)
 
 
 def unit_variance(units: Units) -> tuple[float, float]:

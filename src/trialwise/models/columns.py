@@ -1,6 +1,7 @@
-"""Each column's scale, which frees the default prior and the arithmetic from a predictor's unit."""
+"""Each column's scale and origin, which free the default prior and the arithmetic from a predictor's unit."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numba import types
@@ -8,30 +9,97 @@ from numba import types
 from trialwise.arrays import Bools, Floats, Ints
 from trialwise.compiled import kernel, reads, writes
 
+_ALIASED = 1e-10  # The share of a column's variance that is left to it by the columns before.
 
-class Columns(NamedTuple):
-    values: Floats  # (K, scored rows), divided by the scale
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """The scored rows in the coordinates that solvers work in."""
+
+    values: Floats  # (K, scored rows): divided by the scale, less `offset` times the intercept's column.
     scale: Floats  # Not finite where the column is not.
     constant: Bools
+    offset: Floats
+    intercept: int  # The first constant column that is not zero, or -1.
+
+    def centring(self, which: Bools | bool) -> "Columns":
+        """Put the other columns back where X has them."""
+        back = np.where(which, 0.0, self.offset)
+        if not back.any():
+            return self
+        values = self.values + (back * self.values[self.intercept, 0])[:, np.newaxis]
+        return replace(self, values=values, offset=self.offset - back)
+
+    @cached_property
+    def basis(self) -> Floats:
+        """The matrix that turns weights on these columns into weights on X."""
+        basis = np.eye(len(self.scale))
+        basis[self.intercept] -= self.offset
+        return basis / self.scale[:, np.newaxis]
+
+    def weights_on_x(self, weights: Floats) -> Floats:
+        """Apply `basis` to each row of weights, so that equal rows stay equal."""
+        moved = weights / self.scale
+        if self.offset.any():
+            moved[..., self.intercept] = (weights * self.basis[self.intercept]).sum(axis=-1)
+        return moved
+
+    @cached_property
+    def absent(self) -> Bools:
+        """The columns that are zero on every row."""
+        return self.constant & (self.values[:, 0] == 0) & (self.offset == 0)
 
 
-def scaled_columns(X: Floats, rows: Ints, constant_scale: Floats | None = None) -> Columns:
-    """Gather and scale some rows of X.
+def scaled_columns(X: Floats, rows: Ints, whole: Columns | None = None) -> Columns:
+    """Gather and scale some rows of X and, beside a constant column, centre them.
 
     The scale is the gap of a two-valued column, the magnitude of a constant one (1 for zero), and
     otherwise twice the mean absolute deviation. A rare event's centred column can be constant, and tiny,
-    within a training fold; `constant_scale` stops that from inflating its weight.
+    within a training fold; the scale that it has in the `whole` table stops that from inflating its weight.
     """
     values = np.empty((X.shape[1], len(rows)))
-    scale, constant = np.empty(len(values)), np.empty(len(values), np.bool_)
-    _gather_scaled(X, rows, scale[:0] if constant_scale is None else constant_scale, values, scale, constant)
-    return Columns(values, scale, constant)
+    (scale, offset), constant = np.empty((2, len(values))), np.empty(len(values), np.bool_)
+    known = (scale[:0], -2) if whole is None else (whole.scale, whole.intercept)
+    intercept = _gather_scaled(X, rows, *known, values, scale, offset, constant)
+    return Columns(values, scale, constant, offset, intercept)
 
 
-@kernel(reads(ndim=2), reads(types.int64), reads(), writes(ndim=2), writes(), writes(types.bool_), fast=True)
+def redundant_columns(columns: Columns) -> dict[int, list[int]]:
+    """Each column that is a sum of multiples of earlier ones, with those. The intercept counts as first."""
+    varying = np.flatnonzero(~columns.constant)
+    anchor = [columns.intercept] if columns.intercept >= 0 else []
+    found = {
+        k: anchor for k in np.flatnonzero(columns.constant & ~columns.absent).tolist() if k not in anchor
+    }
+    gram = (columns.values @ columns.values.T)[np.ix_(varying, varying)]
+    left, kept = gram.copy(), []
+    for j, k in enumerate(varying.tolist()):
+        if left[j, j] > _ALIASED * gram[j, j]:
+            left[j + 1 :, j + 1 :] -= np.outer(left[j + 1 :, j] / left[j, j], left[j, j + 1 :])
+            kept.append(j)
+            continue
+        parts = np.linalg.solve(gram[np.ix_(kept, kept)], gram[kept, j])
+        shifted = abs(columns.offset[k] - parts @ columns.offset[varying[kept]]) > 1e-6
+        found[k] = anchor * bool(shifted) + varying[kept][np.abs(parts) > 1e-6].tolist()
+    return dict(sorted(found.items()))
+
+
+@kernel(
+    *(reads(ndim=2), reads(types.int64), reads(), types.int64),
+    *(writes(ndim=2), writes(), writes(), writes(types.bool_)),
+    fast=True,
+)
 def _gather_scaled(
-    X: Floats, rows: Ints, constant_scale: Floats, values: Floats, scale: Floats, constant: Bools
-) -> None:
+    X: Floats,
+    rows: Ints,
+    constant_scale: Floats,
+    intercept: int,
+    values: Floats,
+    scale: Floats,
+    offset: Floats,
+    constant: Bools,
+) -> int:
+    """`intercept` is -2 where it is still to be found."""
     width, n = values.shape
     for start in range(0, n, 256):  # Transposing in tiles stays within the cache.
         tile = rows[start : start + 256]
@@ -60,9 +128,17 @@ def _gather_scaled(
             size = 2 * spread / n
         else:
             size = abs(first - second)
-        scale[k] = size
+        scale[k], offset[k] = size, first if constant[k] else total / n
+        if intercept == -2 and constant[k] and first:
+            intercept = k
+    unit = offset[intercept] / scale[intercept] if intercept >= 0 else 1.0
+    for k in range(width):
+        column, size = values[k], scale[k]
+        origin = offset[k] if intercept >= 0 and k != intercept else 0.0
         for i in range(n):
-            column[i] /= size
+            column[i] = (column[i] - origin) / size
+        offset[k] = origin / size / unit
+    return max(intercept, -1)
 
 
 @kernel(reads(ndim=2), reads(), writes(types.bool_))

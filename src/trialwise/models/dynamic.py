@@ -1,25 +1,33 @@
 """Logistic regression whose weights take a random walk."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Floats, Ints, check_whole
+from trialwise.arrays import Bools, Floats, Ints, check_whole
 from trialwise.errors import InputError
-from trialwise.models.fit import Fit, predict_logits
+from trialwise.models.bands import averaged_variance
+from trialwise.models.columns import Columns
+from trialwise.models.fit import Fit
+from trialwise.models.forecast import UpdatedWeights
 from trialwise.models.model import Model, per_weight
-from trialwise.models.newton import Expansion, base_rate, expand, find_mode
+from trialwise.models.newton import Expansion, base_rate, find_mode
+from trialwise.models.predictor import predict_logits
 from trialwise.models.problem import Problem
 from trialwise.models.search import best_drift
-from trialwise.models.static import Regression
-from trialwise.models.walk import Posterior, Walk
+from trialwise.models.static import Regression, StaticModel
+from trialwise.models.walk import Walk, first_row_prior
 
 MAX_DRIFTING_COLUMNS = 64
 TOLERANCE = 1e-6  # For the last Newton step of any logit, which leaves an error of about its square.
 # The largest learnt sigma and session_sigma, as shares of the prior SD.
 CEILING = np.array([[1 / 16], [1 / 4]])
+# A column whose mean is this many scales from zero is centred, or its drift would pass for the intercept's.
+FAR = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +57,8 @@ class DynamicModel(Model):
     """
 
     name: ClassVar[str] = "dynamic"
+    needs_order: ClassVar[bool] = True
+    bridges_gaps: ClassVar[bool] = True
     sigma: ArrayLike | None = None
     session_sigma: ArrayLike | None = None
     starts: int = 3
@@ -56,21 +66,36 @@ class DynamicModel(Model):
     def __post_init__(self) -> None:
         check_whole(1, starts=self.starts)
 
-    def solve(self, problem: Problem) -> Fit:
-        values, scale, _ = problem.columns
-        given, prior_sd = self._given_drift(problem), self.scaled_prior_sd(problem)
-        drift, ceiling, steps = np.nan_to_num(given), (CEILING * prior_sd) ** 2, step_counts(problem)
+    def check(self, names: Sequence[str], has_sessions: bool) -> None:
+        super().check(names, has_sessions)
+        if len(names) > MAX_DRIFTING_COLUMNS:
+            raise InputError(
+                f"The dynamic model takes at most {MAX_DRIFTING_COLUMNS} columns, not {len(names)}."
+            )
+        if self.session_sigma is not None and not has_sessions:
+            raise InputError("session_sigma needs sessions=, a label for each row.")
+        self._given_sigma(len(names))
+
+    def solve(self, problem: Problem) -> "DynamicFit":
+        self.check(problem.names, problem.new_session is not None)
+        prior_sd, (columns, standardising) = self.scaled_prior_sd(problem), self._coordinates(problem)
+        given = (self._given_sigma(len(prior_sd)) * columns.scale) ** 2
+        drift, ceiling, values = np.nan_to_num(given), (CEILING * prior_sd) ** 2, columns.values
 
         # The search skips what says nothing: all-zero columns, and masked rows, whose steps join the next.
-        seen = values.any(axis=1) if values.any() else np.ones(len(values), np.bool_)
-        walk = Walk(values if seen.all() else values[seen], _joined_steps(problem), prior_sd[seen])
+        informative = ~columns.constant | (values[:, 0] != 0)
+        seen = informative if informative.any() else ~informative
+        prior = first_row_prior(
+            prior_sd[seen], None if standardising is None else standardising[seen][:, seen]
+        )
+        walk = Walk(values if seen.all() else values[seen], _joined_steps(problem), prior)
         stepped = walk.steps[1:, 0].any(), walk.steps[1:, 1].any()
-        free = np.isnan(given) & np.outer(stepped, values.any(axis=1))
+        learnt = np.isnan(given) & np.outer(stepped, informative)
         y = problem.outcomes
         at, settled = find_mode(Regression(walk.values, prior_sd[seen]), y, base_rate(y), 0.5).at, True
-        if free.any():
+        if learnt.any():
             drift[:, seen], at, settled = best_drift(
-                walk, y, at, drift[:, seen], free[:, seen], ceiling[:, seen], self.starts
+                walk, y, at, drift[:, seen], learnt[:, seen], ceiling[:, seen], self.starts
             )
         if not stepped[1]:  # No change of session was seen, so one counts as an ordinary step.
             drift[1] = np.where(np.isnan(given[1]), drift[0], drift[1])
@@ -78,45 +103,140 @@ class DynamicModel(Model):
         log_evidence = walk.log_evidence(mode)
         del walk  # Frees its memory for the next.
 
-        every_row = _spread(values, problem.scored, len(steps))
-        posterior = _posterior(every_row, steps, prior_sd, drift, mode.at, problem.scored)
-        weight_sd, sigma = np.sqrt(np.abs(posterior.weight_variance)), np.sqrt(drift) / scale
-        return Fit(
+        posterior = _Posterior(problem, columns, first_row_prior(prior_sd, standardising), drift, mode.at)
+        walk, *expansion = posterior.on_every_row()
+        path, _ = walk.path(*expansion)
+        return DynamicFit(
             model=self.name,
-            names=problem.names,
-            weights=np.divide(posterior.weights, scale, out=posterior.weights),
-            weight_sd=np.divide(weight_sd, scale, out=weight_sd),
-            covariance=posterior.last_covariance / scale / scale[:, np.newaxis],
-            sigma=sigma[0],
-            session_sigma=None if problem.new_session is None else sigma[1],
+            problem=problem,
+            weights=columns.weights_on_x(path),
+            log_likelihood=mode.at.log_likelihood,
             log_evidence=log_evidence,
             converged=mode.converged and settled,
-            sigma_at_bound=(free & (drift >= 0.999 * ceiling)).any(axis=0),
+            posterior=posterior,
+            last=UpdatedWeights(columns.basis, path[-1].copy(), walk.last_covariance, drift),
+            learnt=learnt,
+            ceiling=ceiling,
+            static=StaticModel(prior_sd=self.prior_sd),
         )
 
-    def combination_sd(self, problem: Problem, fit: Fit, coefficients: Floats) -> Floats:
-        # It is the SD of the logit on an imagined row, masked and taking no time, after each real one.
-        values, scale, _ = problem.columns
-        n, scored = 2 * len(problem.y), 2 * problem.scored
-        rows, steps = _spread(values, scored, n), np.zeros((n, 2))
-        rows[:, 1::2], steps[::2] = (coefficients / scale)[:, np.newaxis], step_counts(problem)
-        sigma = np.array([fit.sigma, fit.sigma if fit.session_sigma is None else fit.session_sigma])
-        at = expand(predict_logits(fit.weights, problem.X)[problem.scored], problem.outcomes)
-        posterior = _posterior(rows, steps, self.scaled_prior_sd(problem), (sigma * scale) ** 2, at, scored)
-        return np.sqrt(np.abs(posterior.logit_variance[1::2]))
+    def _coordinates(self, problem: Problem) -> tuple[Columns, Floats | None]:
+        """The columns whose weights drift, and any matrix from those to the weights with a prior."""
+        if self.prior_sd is not None or problem.centred:
+            return self.columns_of(problem), None
+        centred = problem.columns
+        columns = centred.centring(np.abs(centred.offset) > FAR)
+        standardising = np.eye(len(centred.scale))
+        standardising[centred.intercept] += centred.offset - columns.offset
+        return columns, standardising
 
-    def _given_drift(self, problem: Problem) -> Floats:
-        """The (2, K) step variances on the scaled columns; NaN where they are to be learnt."""
-        width = len(problem.names)
-        if width > MAX_DRIFTING_COLUMNS:
-            raise InputError(f"The dynamic model takes at most {MAX_DRIFTING_COLUMNS} columns, not {width}.")
-        if self.session_sigma is not None and problem.new_session is None:
-            raise InputError("session_sigma needs sessions=, a label for each row.")
-        given = [
-            per_weight(self.sigma, width, "sigma"),
-            per_weight(self.session_sigma, width, "session_sigma"),
+    def _given_sigma(self, width: int) -> Floats:
+        """(2, K), and NaN where it is to be learnt."""
+        return np.array([per_weight(getattr(self, name), width, name) for name in ("sigma", "session_sigma")])
+
+
+@dataclass(frozen=True, eq=False)
+class _Posterior:
+    """All that it takes to smooth again."""
+
+    problem: Problem
+    columns: Columns
+    prior: Floats
+    drift: Floats
+    at: Expansion
+
+    def on_every_row(self) -> tuple[Walk, Floats, Floats]:
+        """The walk, the curvature and the target, with the masked rows in place."""
+        parts = self.columns.values, self.at.curvature, self.at.target
+        values, curvature, target = (
+            _spread(part, self.problem.scored, len(self.problem.y)) for part in parts
+        )
+        return Walk(values, step_counts(self.problem), self.prior, self.drift.copy()), curvature, target
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class DynamicFit(Fit):
+    """What `DynamicModel` finds. SDs are worked out when they are first asked for."""
+
+    posterior: _Posterior
+    last: UpdatedWeights
+    learnt: Bools
+    ceiling: Floats
+    static: StaticModel
+
+    @property
+    def sigma(self) -> Floats:
+        """Each weight's drift SD per row."""
+        return np.sqrt(self.posterior.drift[0]) / self.posterior.columns.scale
+
+    @property
+    def session_sigma(self) -> Floats | None:
+        """Each weight's drift SD into a new session, where the model was given sessions."""
+        sigma = np.sqrt(self.posterior.drift[1]) / self.posterior.columns.scale
+        return None if self.problem.new_session is None else sigma
+
+    @property
+    def sigma_at_bound(self) -> Bools:
+        """The weights whose learnt drift stopped at the top of its range."""
+        return np.logical_or(*(self.learnt & (self.posterior.drift >= 0.999 * self.ceiling)))
+
+    @property
+    def covariance(self) -> Floats:
+        """The (K, K) covariance of the weights on the last row, at the fitted drift."""
+        return self.last.basis @ self.last.covariance @ self.last.basis.T
+
+    @cached_property
+    def weight_sd(self) -> Floats:
+        """The (T, K) posterior SDs, which carry the uncertainty of any drift that was learnt."""
+        return self._sd(self.learnt)
+
+    @cached_property
+    def weight_sd_given_sigma(self) -> Floats:
+        """The SDs if the learnt drift were known, as PsyTrack gives them. They are too narrow for bands."""
+        return self._sd(np.zeros_like(self.learnt))
+
+    def parameters(self) -> dict[str, Any]:
+        drifts = {"sigma": self.sigma, "session_sigma": self.session_sigma}
+        return super().parameters() | {name: self._known(v) for name, v in drifts.items() if v is not None}
+
+    def measures(self) -> dict[str, float]:
+        return self._by_column("weight", self.mean_weights) | self._by_column("sigma", self.sigma)
+
+    def trial_values(self) -> dict[str, Floats]:
+        return self._by_column("weight", self.weights) | self._by_column("sd", self.weight_sd)
+
+    def logits(self, rows: Ints) -> Floats:
+        return predict_logits(self.weights.take(rows, axis=0), self.problem.X.take(rows, axis=0))
+
+    def session_logits(self, sessions: list[slice], y: Floats) -> list[Floats]:
+        walk, curvature, target = self.posterior.on_every_row()
+        path, firsts = walk.path(curvature, target)[0], np.array([session.start for session in sessions])
+        covariances, logits = walk.spread(curvature, path[0], firsts).covariances, []
+        for session, covariance in zip(sessions, covariances, strict=True):
+            steps = np.tile(walk.drift[0], (session.stop - session.start, 1))
+            steps[0] = 0
+            start = UpdatedWeights(self.last.basis, path[session.start], covariance, walk.drift)
+            logits.append(start.filtered(self.problem.X[session], y[session], steps))
+        return logits
+
+    def predictor(self) -> UpdatedWeights:
+        return self.last
+
+    def _sd(self, uncertain: Bools) -> Floats:
+        columns = self.posterior.columns
+        intercept = np.ascontiguousarray(columns.basis[columns.intercept])
+        variance = averaged_variance(*self.posterior.on_every_row(), intercept, uncertain, self.ceiling)
+        sd = np.sqrt(variance[:, :-1]) / columns.scale
+        if columns.offset.any():
+            sd[:, columns.intercept] = np.sqrt(variance[:, -1])
+        return sd
+
+    def _own_notes(self) -> list[str]:
+        bounded = [
+            f"The drift of {self.names[k]!r} reached its upper bound."
+            for k in np.flatnonzero(self.sigma_at_bound)
         ]
-        return (np.array(given) * problem.columns.scale) ** 2
+        return [*self.static.solve(self.problem)._own_notes(), *bounded]
 
 
 def step_counts(problem: Problem) -> Floats:
@@ -145,12 +265,3 @@ def _spread(values: Floats, scored: Ints, n_rows: int) -> Floats:
     for target, source in zip(np.atleast_2d(full), np.atleast_2d(values), strict=True):
         target[scored] = source
     return full
-
-
-def _posterior(
-    rows: Floats, steps: Floats, prior_sd: Floats, drift: Floats, at: Expansion, scored: Ints
-) -> Posterior:
-    """Smooth once more, with the masked rows in place."""
-    walk = Walk(rows, steps, prior_sd)
-    walk.drift = drift
-    return walk.posterior(_spread(at.curvature, scored, len(steps)), _spread(at.target, scored, len(steps)))

@@ -1,86 +1,130 @@
-"""A fitted model, and predictions from its weights."""
+"""A fitted model, which answers for itself. Each model's own kind of fit overrides what differs."""
 
+import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Bools, Floats, as_array, as_floats
-from trialwise.compiled import kernel, reads, writes
-from trialwise.errors import InputError
-from trialwise.models.problem import as_design
+from trialwise.arrays import Floats, Ints, as_array, as_floats, check_aligned
+from trialwise.errors import InputError, listing
+from trialwise.models.predictor import FixedWeights, Predictor, predict_logits
+from trialwise.models.problem import Problem, as_design
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit:
-    """The posterior of a model's weights, in the units of X.
+    """A model fitted to some rows. Weights are in the units of X.
 
     Attributes
     ----------
     model : str
-        "static" or "dynamic".
-    names : tuple of str
-        The columns of X.
-    weights, weight_sd : ndarray
-        The most probable weights given every scored row, and their SDs: (K,), or (T, K) if dynamic.
-    covariance : ndarray
-        The (K, K) covariance of the weights on the last row.
-    sigma : ndarray
-        Each weight's drift SD per row; 0 in the static model.
-    session_sigma : ndarray or None
-        Each weight's drift SD into a new session, where a dynamic model was given sessions.
+        The model's name, such as "static" or "dynamic".
+    weights : ndarray
+        The most probable weights given every scored row: (K,); (T, K) if dynamic; (S, K) with S states.
+    log_likelihood : float
+        Of the outcomes that were fitted.
     log_evidence : float
-        Laplace's approximation to the log probability of the outcomes.
+        Laplace's approximation to the log probability of the outcomes. NaN for lapses and states.
     converged : bool
-        Whether the weights and any search for `sigma` both met their tolerances.
-    sigma_at_bound : ndarray of bool
-        The weights whose learnt drift stopped at the top of its range.
-    notes : tuple of str
-        Anything that should temper trust in the fit.
+        Whether the weights, and any search for other parameters, met their tolerances.
     """
 
     model: str
-    names: tuple[str, ...]
+    problem: Problem
     weights: Floats
-    weight_sd: Floats
-    covariance: Floats
-    sigma: Floats
-    session_sigma: Floats | None
-    log_evidence: float
-    converged: bool
-    sigma_at_bound: Bools
-    notes: tuple[str, ...] = ()
+    log_likelihood: float = math.nan
+    log_evidence: float = math.nan
+    converged: bool = True
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns of X."""
+        return self.problem.names
+
+    @cached_property
+    def weight_sd(self) -> Floats:
+        """The weights' posterior SDs, in their shape."""
+        return np.full(self.weights.shape, np.nan)
 
     @property
     def mean_weights(self) -> Floats:
         """The weights averaged over rows."""
         return np.atleast_2d(self.weights).mean(axis=0)
 
+    @property
+    def n_slopes(self) -> int:
+        """How many parameters can fit noise, beyond the base rate."""
+        return int(np.count_nonzero(~self.problem.columns.constant))
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """Anything that should temper trust in the fit."""
+        notes = [] if self.converged else [f"The {self.model} fit did not converge."]
+        for k, others in self.problem.left_out.items():
+            why = f"is a sum of multiples of {listing(self.names[j] for j in others)}"
+            constant = others == [self.problem.columns.intercept]
+            notes.append(f"{self.names[k]!r} {'never varies' if constant else why}, so it has no weight.")
+        return (*notes, *self._own_notes())
+
     def to_frame(self) -> "pd.DataFrame":
-        """A row a weight. Dynamic weights and their SDs are averaged over time."""
+        """A row a weight. Dynamic weights and their SDs are averaged over time. A redundant one is NaN."""
         import pandas as pd
 
+        return pd.DataFrame(self.parameters()).set_index("column")
+
+    def parameters(self) -> dict[str, Any]:
+        """The columns of `to_frame`."""
         columns = {"weight": self.mean_weights, "sd": np.atleast_2d(self.weight_sd).mean(axis=0)}
-        if self.model == "dynamic":
-            columns["sigma"] = self.sigma
-        if self.session_sigma is not None:
-            columns["session_sigma"] = self.session_sigma
-        return pd.DataFrame(columns, index=pd.Index(self.names, name="column"))
+        return {"column": self.names, **{name: self._known(values) for name, values in columns.items()}}
+
+    def measures(self) -> dict[str, float]:
+        """What can be averaged over animals, by name."""
+        return self._by_column(f"{self.model}_weight", self.mean_weights)
+
+    def trial_values(self) -> dict[str, Floats]:
+        """Whatever changes from row to row, by name."""
+        return {}
+
+    def logits(self, rows: Ints) -> Floats:
+        """Predict some of the fit's own rows, masked or not."""
+        return predict_logits(self.weights, self.problem.X.take(rows, axis=0))
+
+    def session_logits(self, sessions: list[slice], y: Floats) -> list[Floats]:
+        """Predict whole sessions that were masked, each row from the outcomes before it in its session."""
+        return [self.logits(np.arange(session.start, session.stop)) for session in sessions]
+
+    def forecast_logits(self, future: Problem) -> Floats:
+        """Predict the rows that follow those fitted, each from the outcomes before it."""
+        return self.predictor().logits(future.X, future.y, future.new_session)
+
+    def predictor(self) -> Predictor:
+        """What is saved, to predict new rows with."""
+        return FixedWeights(self.weights)
+
+    def _own_notes(self) -> list[str]:
+        return []
+
+    def _known(self, values: Floats) -> Floats:
+        """Of a column that is zero or redundant nothing is known, which is not a weight of 0."""
+        return np.where(self.problem.columns.absent, np.nan, values)
+
+    def _by_column(self, prefix: str, values: Floats) -> dict[str, Any]:
+        known = self._known(values)
+        columns = known.tolist() if known.ndim == 1 else known.T
+        return {f"{prefix}_{name}": column for name, column in zip(self.names, columns, strict=True)}
 
     def __repr__(self) -> str:
-        title = f"{self.model.capitalize()} fit, log evidence {self.log_evidence:.2f}"
-        return "\n".join([title, self.to_frame().to_string(float_format="{:.4g}".format), *self.notes])
-
-
-def predict_logits(weights: Floats, X: Floats) -> Floats:
-    """Each row's `w · x`, NaN where X is blank or infinite. Equal rows give identical results."""
-    logits = np.empty(len(X))
-    _row_products(np.atleast_2d(weights), X, logits)
-    return logits
+        score = f"log evidence {self.log_evidence:.2f}"
+        if math.isnan(self.log_evidence):
+            score = f"log-likelihood {self.log_likelihood:.2f}"
+        table = self.to_frame().to_string(float_format="{:.4g}".format)
+        return "\n".join([f"{self.model.capitalize()} fit, {score}", table, *self.notes])
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -103,6 +147,10 @@ def predict_prob(weights: ArrayLike, X: ArrayLike) -> Floats:
     >>> tw.predict_prob([0.0, 2.0], [[1, 0], [1, 1]]).round(3)
     array([0.5  , 0.881])
     """
+    if hasattr(weights, "columns"):
+        check_aligned(weights=weights, X=X)
+    elif hasattr(weights, "iloc") and hasattr(X, "columns"):
+        check_aligned(weights=weights, **{"X.iloc[0]": X.dtypes})  # type: ignore[union-attr]
     design, w = as_design(X), as_floats(as_array(weights, "weights"), "weights")
     if w.shape not in (design.shape, design.shape[1:]):
         raise InputError(
@@ -110,13 +158,3 @@ def predict_prob(weights: ArrayLike, X: ArrayLike) -> Floats:
             f"not {w.shape}. The order is predict_prob(weights, X)."
         )
     return sigmoid(predict_logits(w, design))
-
-
-@kernel(reads(ndim=2), reads(ndim=2), writes())
-def _row_products(weights: Floats, X: Floats, logits: Floats) -> None:
-    last = len(weights) - 1
-    for t in range(len(X)):
-        row, total = np.uint64(min(t, last)), 0.0
-        for k in range(X.shape[1]):
-            total += weights[row, k] * X[t, k]
-        logits[t] = total if abs(total) < np.inf else np.nan

@@ -1,27 +1,40 @@
 """One-step-ahead prediction: each row is predicted before its outcome updates the weights."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from trialwise.arrays import Floats
+from trialwise.arrays import Bools, Floats
 from trialwise.compiled import kernel, reads, writes
-from trialwise.models.fit import Fit
-from trialwise.models.problem import Problem
+from trialwise.models.predictor import Predictor, predict_logits
 
 _NODES, _MASSES = np.polynomial.hermite_e.hermegauss(24)
 
 
-def forecast_logits(fit: Fit, future: Problem) -> Floats:
-    """Predict the rows that follow those fitted, averaging over the weights' uncertainty.
+@dataclass(frozen=True, eq=False)
+class UpdatedWeights(Predictor):
+    """Gaussian weights on scaled columns, which `basis` turns into weights on X.
 
     The posterior is kept Gaussian by matching its moments after each outcome. A filter linearised at the
     smoothed weights would be simpler, but would have seen the future.
     """
-    drift = np.tile(fit.sigma**2, (len(future.y), 1))
-    if fit.session_sigma is not None:
-        drift[future.new_session] = fit.session_sigma**2
-    mean, logits = np.atleast_2d(fit.weights)[-1].copy(), np.empty(len(future.y))
-    _filter(future.X, future.y, drift, mean, fit.covariance.copy(), np.empty(len(mean)), logits)
-    return logits
+
+    basis: Floats
+    mean: Floats
+    covariance: Floats
+    drift: Floats  # (2, K): the variance of an ordinary step, and of one into a new session.
+
+    def logits(self, X: Floats, y: Floats, new_session: Bools | None) -> Floats:
+        if np.isnan(y).all():
+            return predict_logits(self.basis @ self.mean, X)
+        kinds = np.zeros(len(y), np.intp) if new_session is None else new_session.astype(np.intp)
+        return self.filtered(X, y, self.drift[kinds])
+
+    def filtered(self, X: Floats, y: Floats, steps: Floats) -> Floats:
+        """Predict, given the (T, K) variances of the step into each row."""
+        scaled, logits = np.einsum("tj,jk->tk", X, self.basis, order="C"), np.empty(len(y))
+        _filter(scaled, y, steps, self.mean.copy(), self.covariance.copy(), np.empty(len(self.mean)), logits)
+        return logits
 
 
 @kernel(reads(ndim=2), reads(), reads(ndim=2), writes(), writes(ndim=2), writes(), writes())

@@ -10,6 +10,7 @@ drift    (2, K)  the variance of one step of each kind
 gains    (T, K)  g = P x, with P the covariance predicted from earlier rows
 damping  (T,)    1 / f, where f = 1 + curvature * x·g
 pulls    (T, K)  r: the most probable step into a row is its variance times r
+prior    (2, K, K)  the first row's covariance, and a matrix that turns its weights into standard normals
 """
 
 from functools import cache
@@ -18,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import carray, types
 
-from trialwise.arrays import Floats
+from trialwise.arrays import Floats, Ints
 from trialwise.compiled import Kernel, helper, kernel, reads, stack_memory, writes
 
 _WALK = (reads(ndim=2), reads(ndim=2), reads(ndim=2), reads())
@@ -45,7 +46,7 @@ def passes(K: int) -> Passes:
     @kernel(
         *_WALK,
         reads(),
-        reads(),
+        reads(ndim=3),
         types.bool_,
         writes(ndim=2),
         writes(),
@@ -63,7 +64,7 @@ def passes(K: int) -> Passes:
         drift: Floats,
         curvature: Floats,
         target: Floats,
-        prior_variance: Floats,
+        prior: Floats,
         refactor: bool,
         gains: Floats,
         damping: Floats,
@@ -85,7 +86,7 @@ def passes(K: int) -> Passes:
         for j in range(K):
             w[j] = r[j] = sums[0, j] = sums[1, j] = 0.0
             for k in range(K):
-                P[j, k] = prior_variance[j] if j == k else 0.0
+                P[j, k] = prior[0, j, k]
 
         for t in range(len(logits)):
             predicted = 0.0
@@ -145,7 +146,10 @@ def passes(K: int) -> Passes:
             penalty += cost
         for k in range(K):
             overlap[0, k], overlap[1, k] = sums[0, k], sums[1, k]
-            penalty += w[k] * w[k] / prior_variance[k]
+            standard = 0.0
+            for j in range(K):
+                standard += prior[1, k, j] * w[j]
+            penalty += standard * standard
         return penalty
 
     @kernel(
@@ -153,9 +157,12 @@ def passes(K: int) -> Passes:
         reads(ndim=2),
         reads(),
         reads(ndim=2),
+        reads(),
+        reads(types.int64),
         writes(),
         writes(ndim=2),
         writes(ndim=2),
+        writes(ndim=4),
         variant=str(K),
         fast=True,
     )
@@ -167,11 +174,19 @@ def passes(K: int) -> Passes:
         gains: Floats,
         damping: Floats,
         last_covariance: Floats,
+        combination: Floats,
+        marks: Ints,
         logit_variance: Floats,
         information: Floats,
         weight_variance: Floats,
+        marked: Floats,
     ) -> None:
-        """Find each logit's variance, N's diagonal summed over steps, and any `weight_variance`."""
+        """Find each logit's variance, and N's diagonal summed over steps.
+
+        If `weight_variance` has rows, it gets each weight's variance and then that of their `combination`,
+        and `marked` gets P and N on the rows in `marks`.
+        """
+        mark, combined = len(marks) - 1, 0.0
         N, P = carray(stack_memory(square), (K, K)), carray(stack_memory(square), (K, K))
         x, g = carray(stack_memory(K), K), carray(stack_memory(K), K)
         h, smoothed = carray(stack_memory(K), K), carray(stack_memory(K), K)
@@ -180,6 +195,7 @@ def passes(K: int) -> Passes:
             smoothed[j], sums[0, j], sums[1, j] = last_covariance[j, j], 0.0, 0.0
             for k in range(K):
                 N[j, k], P[j, k] = 0.0, last_covariance[j, k]
+                combined += combination[j] * P[j, k] * combination[k]
 
         for back in range(len(damping)):
             row = np.uint64(len(damping) - 1 - back)
@@ -204,14 +220,27 @@ def passes(K: int) -> Passes:
             if len(weight_variance):
                 # P is rebuilt backwards, not stored, and each variance follows from the next row's.
                 for j in range(K):
-                    shared = 0.0
+                    shared = h[j] = 0.0
                     for k in range(K):
                         P[j, k] += c * g[j] * g[k]
                         shared += N[max(j, k), min(j, k)] * P[j, k]
+                        h[j] += P[j, k] * combination[k]
                     q = steps[row, 0] * drift[0, j] + steps[row, 1] * drift[1, j]
                     weight_variance[row, j] = smoothed[j]
                     smoothed[j] += q * (2 * shared - 1 - q * N[j, j])
-                    P[j, j] -= q
+                    x[j] = q
+                if mark >= 0 and marks[mark] == len(damping) - 1 - back:
+                    for j in range(K):
+                        for k in range(K):
+                            marked[mark, 0, j, k], marked[mark, 1, j, k] = P[j, k], N[max(j, k), min(j, k)]
+                    mark -= 1
+                for j in range(K):
+                    P[j, j] -= x[j]
+                    x[j] *= combination[j]
+                _symmetric_product(N, x, g, K)
+                weight_variance[row, K] = combined
+                for j in range(K):
+                    combined += g[j] * (2 * h[j] - x[j]) - x[j] * combination[j]
         for k in range(K):
             information[0, k], information[1, k] = sums[0, k], sums[1, k]
 

@@ -1,15 +1,16 @@
-"""What the static and dynamic models share: the prior, and the public way to fit."""
+"""What every model shares: the prior, and the public way to fit."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from typing import ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from trialwise.arrays import Floats, as_array, as_floats
 from trialwise.errors import InputError
-from trialwise.models.columns import separating_columns
+from trialwise.models.columns import Columns
 from trialwise.models.fit import Fit
 from trialwise.models.problem import Problem, as_problem
 
@@ -19,10 +20,12 @@ DEFAULT_PRIOR_SD = 16.0
 @dataclass(frozen=True, kw_only=True)
 class Model(ABC):
     name: ClassVar[str]
+    needs_order: ClassVar[bool] = False  # Whether it takes rows to be in time order.
+    bridges_gaps: ClassVar[bool] = False  # Whether it reaches a held-out stretch from the rows at its edges.
     prior_sd: ArrayLike | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sessions: ArrayLike | None = None) -> Fit:
-        """Find the posterior of the weights.
+        """Find the posterior of the weights. Under the default prior, a redundant column is left out.
 
         Parameters
         ----------
@@ -33,29 +36,40 @@ class Model(ABC):
         sessions : array, (T,), optional
             A label for each row. A new session starts wherever it changes. The static model ignores it.
         """
-        return self.fit_with_notes(as_problem(X, y, sessions))
-
-    def fit_with_notes(self, problem: Problem) -> Fit:
-        fit = self.solve(problem)
-        return replace(fit, notes=_notes(problem, fit))
+        return self.solve(self.identified(as_problem(X, y, sessions)))
 
     @abstractmethod
     def solve(self, problem: Problem) -> Fit:
         """Fit a problem that is already checked."""
 
-    @abstractmethod
-    def combination_sd(self, problem: Problem, fit: Fit, coefficients: Floats) -> Floats:
-        """The SD of `coefficients · weights`, such as an intercept moved to another origin."""
+    def check(self, names: Sequence[str], has_sessions: bool) -> None:
+        """Refuse settings that cannot suit such a problem, before any work is done."""
+        self._prior_sd(len(names))
+
+    def for_folds(self) -> Self:
+        """The same model, with any cheaper search that suffices inside a fold."""
+        return self
+
+    def identified(self, problem: Problem) -> Problem:
+        """A prior that the user chose may be meant to share a weight between columns."""
+        return problem.identified if self.prior_sd is None else problem
+
+    def columns_of(self, problem: Problem) -> Columns:
+        """The coordinates in which the prior is independent. One that the user chose is on X as it stands."""
+        return problem.columns.centring(self.prior_sd is None or problem.centred)
 
     def scaled_prior_sd(self, problem: Problem) -> Floats:
         """The prior SD of the weights on the scaled columns."""
         scale = problem.columns.scale
         if self.prior_sd is None:
             return np.full(len(scale), DEFAULT_PRIOR_SD)
-        prior_sd = per_weight(self.prior_sd, len(scale), "prior_sd")
-        if not (prior_sd > 1e-30).all():
+        return self._prior_sd(len(scale)) * scale
+
+    def _prior_sd(self, width: int) -> Floats:
+        prior_sd = per_weight(self.prior_sd, width, "prior_sd")
+        if self.prior_sd is not None and not (prior_sd > 1e-30).all():
             raise InputError(f"prior_sd must be above 0 (1e-30 at least), but it is {self.prior_sd!r}.")
-        return prior_sd * scale
+        return prior_sd
 
 
 def per_weight(setting: ArrayLike | None, width: int, name: str) -> Floats:
@@ -68,20 +82,3 @@ def per_weight(setting: ArrayLike | None, width: int, name: str) -> Floats:
     if ((values < 0) | (values > 1e30)).any():
         raise InputError(f"{name} must be at most 1e30 and not negative, but it is {setting!r}.")
     return np.broadcast_to(values, width)
-
-
-def _notes(problem: Problem, fit: Fit) -> tuple[str, ...]:
-    y = problem.outcomes
-    notes = [] if fit.converged else [f"The {fit.model} fit did not converge."]
-    if y.min() == y.max():
-        notes.append("Only one outcome occurs, so the prior sets the size of the weights.")
-    else:
-        notes += [
-            f"{problem.names[k]!r} separates the outcomes, so the prior sets the size of its weight."
-            for k in np.flatnonzero(separating_columns(problem.columns, y))
-        ]
-    notes += [
-        f"The drift of {problem.names[k]!r} reached its upper bound."
-        for k in np.flatnonzero(fit.sigma_at_bound)
-    ]
-    return tuple(notes)

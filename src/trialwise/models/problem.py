@@ -1,16 +1,17 @@
 """What a model is fitted to: X, y and sessions, checked once."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Bools, Floats, Ints, as_array, as_codes, as_floats, check_lengths
+from trialwise.arrays import Bools, Floats, Ints, as_array, as_codes, as_floats, check_aligned, check_lengths
 from trialwise.errors import InputError, counted
-from trialwise.models.columns import Columns, scaled_columns
-from trialwise.outcomes import as_outcomes
+from trialwise.models.columns import Columns, redundant_columns, scaled_columns
+from trialwise.outcomes import as_outcomes, has_outcome
 
 MAX_COLUMNS = 1_000
 
@@ -24,35 +25,58 @@ class Problem:
     names: tuple[str, ...]
     new_session: Bools | None = None
     whole: "Problem | None" = None  # The problem that this one is a training fold of.
+    centred: bool = False  # Whether every prior and drift takes the intercept at the other columns' means.
+    redesign: Callable[[Bools], Floats] | None = None  # Makes X anew, with what it learns from some rows.
+    zeroed: tuple[int, ...] = ()
+    left_out: dict[int, list[int]] = field(default_factory=dict)  # The redundant ones among those.
 
     @cached_property
     def scored(self) -> Ints:
-        return np.flatnonzero(self.y == self.y)
+        return np.flatnonzero(has_outcome(self.y))
 
     @cached_property
     def outcomes(self) -> Floats:
         """Those of the scored rows."""
-        return self.y if len(self.scored) == len(self.y) else self.y[self.scored]
+        return self.y[self.scored]
 
     @cached_property
     def columns(self) -> Columns:
-        """The scored rows, each column divided by its scale."""
-        return scaled_columns(self.X, self.scored, self.whole.columns.scale if self.whole else None)
+        return scaled_columns(self.X, self.scored, self.whole.columns if self.whole else None)
+
+    @cached_property
+    def redundant(self) -> dict[int, list[int]]:
+        """Each column that says nothing beyond some others, with those."""
+        return redundant_columns(self.columns)
+
+    @cached_property
+    def identified(self) -> Self:
+        """This problem without its redundant columns."""
+        return replace(self.without(self.redundant), left_out=self.redundant) if self.redundant else self
 
     def training_on(self, rows: Bools) -> Self:
         """Mask every other row; each keeps its place in time."""
-        return replace(self, y=np.where(rows, self.y, np.nan), whole=self)
+        y = np.where(rows, self.y, np.nan)
+        X = self.X if self.redesign is None else _zeroing(self.redesign(~np.isnan(y)), self.zeroed)
+        return replace(self, X=X, y=y, whole=self)
 
     def rows(self, span: slice) -> Self:
         """Keep one stretch of time."""
         new_session = None if self.new_session is None else self.new_session[span]
-        return replace(self, X=self.X[span], y=self.y[span], new_session=new_session, whole=self)
+        whole = self.whole or self
+        return replace(
+            self, X=self.X[span], y=self.y[span], new_session=new_session, whole=whole, redesign=None
+        )
 
-    def without(self, column: int) -> Self:
-        """Zero a column. That equals dropping it, and leaves per-weight settings and kernels valid."""
-        X = self.X.copy()
-        X[:, column] = 0
-        return replace(self, X=X)
+    def without(self, columns: Iterable[int]) -> Self:
+        """Zero some columns. That equals dropping them, and leaves per-weight settings and kernels valid."""
+        zeroed = (*self.zeroed, *columns)
+        return replace(self, X=_zeroing(self.X, zeroed), zeroed=zeroed)
+
+
+def _zeroing(X: Floats, columns: tuple[int, ...]) -> Floats:
+    X = X.copy()
+    X[:, list(columns)] = 0
+    return X
 
 
 def as_design(X: ArrayLike) -> Floats:
@@ -66,9 +90,14 @@ def as_design(X: ArrayLike) -> Floats:
 
 
 def as_problem(
-    X: ArrayLike, y: ArrayLike, sessions: ArrayLike | None = None, names: list[str] | None = None
+    X: ArrayLike,
+    y: ArrayLike,
+    sessions: ArrayLike | None = None,
+    names: list[str] | None = None,
+    **options: Any,
 ) -> Problem:
     """Check the arguments of a fit. Columns take their names from `names`, or else from a DataFrame."""
+    check_aligned(X=X, y=y, sessions=sessions)
     design, outcomes = as_design(X), as_outcomes(y)
     codes = None if sessions is None else as_codes(sessions, "sessions")
     check_lengths(X=design, y=outcomes, sessions=codes)
@@ -78,13 +107,18 @@ def as_problem(
     labels = getattr(X, "columns", [f"x{k}" for k in range(width)]) if names is None else names
     if len(labels) != width:
         raise InputError(f"X has {counted(width, 'column')}, but {len(labels)} names were given.")
-    new_session = None if codes is None else np.diff(codes, prepend=codes[0]) != 0
-    problem = Problem(design, outcomes, tuple(map(str, labels)), new_session)
+    new_session = None if codes is None else session_starts(codes)
+    problem = Problem(design, outcomes, tuple(map(str, labels)), new_session, **options)
     if not len(problem.scored):
         raise InputError("There is nothing to fit: y is blank on every row.")
     if not np.isfinite(problem.columns.scale).all():
         _refuse_blanks(problem)
     return problem
+
+
+def session_starts(codes: Ints) -> Bools:
+    """Mark the rows whose session differs from that of the row before."""
+    return np.diff(codes, prepend=codes[:1]) != 0
 
 
 def _refuse_blanks(problem: Problem) -> None:

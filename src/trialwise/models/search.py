@@ -59,14 +59,25 @@ def best_drift(
     return Optimum(search.drift_at(best.u), best.mode.at, converged)
 
 
+def least_visible_drift(walk: Walk, curvature: float | Floats, ceiling: Floats, free: Bools) -> Floats:
+    """Drift starts to show when, over all the steps, it reaches some three standard errors of the weight."""
+    precision = np.einsum("kt,kt->k", walk.values, walk.values * curvature)
+    return np.minimum(
+        10 / np.maximum(np.outer(walk.steps.sum(axis=0), precision)[free], 1e-300), ceiling[free]
+    )
+
+
+def expected_stiffness(information: Floats, variance: Floats, floor: Floats) -> Floats:
+    """The root of a random walk's Fisher information on `u`, joining its limits for little drift and much."""
+    return np.sqrt((information * (variance + floor)) ** 2 / (5 + 4 * np.abs(information) * variance) + 1e-3)
+
+
 class _Search:
     def __init__(
         self, walk: Walk, y: Floats, start: Expansion, drift: Floats, free: Bools, ceiling: Floats
     ) -> None:
         self.walk, self.y, self.drift, self.free = walk, y, drift, free
-        # Drift starts to show when, over all the steps, it reaches some three standard errors of the weight.
-        precision = np.einsum("kt,kt->k", walk.values, walk.values) * start.curvature.mean()
-        self.floor = np.minimum(10 / np.outer(walk.steps.sum(axis=0), precision)[free], ceiling[free])
+        self.floor = least_visible_drift(walk, start.curvature.mean(), ceiling, free)
         self.top = np.log1p(ceiling[free] / self.floor)
 
     def drift_at(self, u: Floats) -> Floats:
@@ -78,12 +89,10 @@ class _Search:
         drift = self.drift_at(u)
         mode = self.walk.mode(drift, self.y, start, tolerance)
         slope = self.walk.slope(mode)
-        variance, information = drift[self.free], slope.information[self.free]
-        stretch = variance + self.floor
-        # A random walk's Fisher information, joining its limits for little drift and for much.
-        curvature = (information * stretch) ** 2 / (5 + 4 * np.abs(information) * variance)
-        gradient = slope.gradient[self.free] * stretch
-        return _Point(u, slope.log_evidence, gradient, np.sqrt(curvature + 1e-3), mode)
+        variance = drift[self.free]
+        gradient = slope.gradient[self.free] * (variance + self.floor)
+        stiffness = expected_stiffness(slope.information[self.free], variance, self.floor)
+        return _Point(u, slope.log_evidence, gradient, stiffness, mode)
 
     def climb(self, point: _Point, known: list[_Point]) -> tuple[_Point, bool] | None:
         """Ascend by quasi-Newton steps. Gives None on reaching the slope of a known peak.

@@ -1,18 +1,27 @@
 """Logistic regression with a Gaussian prior."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Floats
+from trialwise.arrays import Bools, Floats
 from trialwise.compiled import kernel, reads, writes
-from trialwise.errors import InputError
+from trialwise.errors import InputError, listing
+from trialwise.metrics.dependence import Dependence
+from trialwise.metrics.intervals import t_limits
+from trialwise.models.columns import Columns, separating_columns
 from trialwise.models.fit import Fit
+from trialwise.models.forecast import UpdatedWeights
 from trialwise.models.model import Model
 from trialwise.models.newton import Expansion, Mode, base_rate, expand, find_mode
 from trialwise.models.problem import Problem, as_problem
+from trialwise.models.sandwich import robust_errors
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TOLERANCE = 1e-5  # For the last Newton step of any logit, which leaves an error of about its square.
 TILE = 4096
@@ -26,7 +35,8 @@ class StaticModel(Model):
     ----------
     prior_sd : float or one per weight, optional
         The SD of each weight's Gaussian prior, in the units of X. By default 16 divided by the column's
-        scale, which is weak and makes predictions independent of units.
+        scale, which is weak and makes predictions independent of units. Beside a constant column, the
+        default is for the intercept at the other columns' means, so their origins do not matter either.
 
     Examples
     --------
@@ -38,25 +48,109 @@ class StaticModel(Model):
 
     name: ClassVar[str] = "static"
 
-    def solve(self, problem: Problem) -> Fit:
-        (regression, mode), scale = _regress(self, problem), problem.columns.scale
-        root = np.linalg.inv(regression.cholesky)
+    def solve(self, problem: Problem) -> "StaticFit":
+        columns, regression, mode = _regress(self, problem)
         log_volume = -np.log(regression.cholesky.diagonal() * regression.prior_sd).sum()
-        return Fit(
+        return StaticFit(
             model=self.name,
-            names=problem.names,
-            weights=regression.weights / scale,
-            weight_sd=np.sqrt((root * root).sum(axis=0)) / scale,
-            covariance=root.T @ root / scale / scale[:, np.newaxis],
-            sigma=np.zeros(len(scale)),
-            session_sigma=None,
+            problem=problem,
+            weights=columns.weights_on_x(regression.weights),
+            log_likelihood=mode.at.log_likelihood,
             log_evidence=float(mode.log_posterior + log_volume),
             converged=mode.converged,
-            sigma_at_bound=np.zeros(len(scale), np.bool_),
+            columns=columns,
+            regression=regression,
         )
 
-    def combination_sd(self, problem: Problem, fit: Fit, coefficients: Floats) -> Floats:
-        return np.sqrt(coefficients @ fit.covariance @ coefficients)
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class StaticFit(Fit):
+    """What `StaticModel` finds. `weight_sd` takes rows as independent; `intervals` need not."""
+
+    columns: Columns
+    regression: "Regression"
+    session_sigma: ClassVar[None] = None
+
+    @property
+    def sigma(self) -> Floats:
+        """Zeros, as nothing drifts."""
+        return np.zeros(len(self.weights))
+
+    @property
+    def sigma_at_bound(self) -> Bools:
+        return self.sigma > 0
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """The (K, K) covariance of the weights."""
+        return self._root @ self._root.T
+
+    @cached_property
+    def weight_sd(self) -> Floats:
+        """The weights' posterior SDs."""
+        return np.sqrt(self.covariance.diagonal())
+
+    @cached_property
+    def prior_set(self) -> Bools:
+        """The weights that the prior mostly sets, as where columns separate the outcomes."""
+        regression, whiten = self.regression, self._whiten
+        hold = (whiten.T @ whiten) / regression.prior_sd**2
+        # How far each weight would move, in logits over its column's scale, under a prior e times as wide.
+        moves = 2 * hold @ regression.weights
+        loose = (np.abs(moves) > np.maximum(0.5, 0.02 * np.abs(regression.weights))) | (
+            hold.diagonal() > 0.25
+        )
+        if self.columns.offset.any():
+            intercept = self.columns.intercept
+            loose[intercept] = abs(moves[intercept] - self.columns.offset @ (moves * loose)) > 0.5
+        return loose & ~self.problem.columns.absent
+
+    def intervals(self, *, ordered: bool | None = None, groups: ArrayLike | None = None) -> "pd.DataFrame":
+        """Each weight's error, 95% limits and p-value, allowing for rows that are not independent.
+
+        `ordered` and `groups` are as for `auc_interval`. A weight that the prior mostly sets has no limits.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self.parameters(Dependence(ordered, groups))).set_index("column")
+
+    def parameters(self, dependence: Dependence | None = None) -> dict[str, Any]:
+        found = super().parameters()
+        if dependence is None:
+            return found
+        logits = np.einsum("k,kt->t", self.regression.weights, self.columns.values)
+        whitened = np.einsum("jk,kt->jt", self._whiten, self.columns.values)
+        sd, degrees, method = robust_errors(whitened, logits, self.problem, self._root, dependence)
+        limits = np.array([t_limits(*row) for row in zip(self.weights, sd, degrees, strict=True)]).T
+        low, high, p = self._known(np.where(self.prior_set, np.nan, limits))
+        found |= {"sd": self._known(sd), "low": low, "high": high, "p": p}
+        return found | {"set_by_prior": self.prior_set, "errors_from": [method] * len(sd)}
+
+    def forecast_logits(self, future: Problem) -> Floats:
+        covariance, still = self._whiten.T @ self._whiten, np.zeros(future.X.shape)
+        updating = UpdatedWeights(self.columns.basis, self.regression.weights, covariance, still[:2])
+        return updating.filtered(future.X, future.y, still)
+
+    @cached_property
+    def _whiten(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.regression.cholesky), np.float64)
+
+    @cached_property
+    def _root(self) -> Floats:
+        return self.columns.basis @ self._whiten.T
+
+    def _own_notes(self) -> list[str]:
+        y = self.problem.outcomes
+        if y.min() == y.max():
+            return ["Only one outcome occurs, so the prior sets the size of the weights."]
+        alone = separating_columns(self.columns, y)
+        notes = [
+            f"{self.names[k]!r} separates the outcomes, so the prior sets the size of its weight."
+            for k in np.flatnonzero(alone)
+        ]
+        if others := [self.names[k] for k in np.flatnonzero(self.prior_set & ~alone)]:
+            notes.append(f"The prior, more than the outcomes, sets the weight of {listing(others)}.")
+        return notes
 
 
 def fit_static(X: ArrayLike, y: ArrayLike) -> Floats:
@@ -69,12 +163,17 @@ def fit_static(X: ArrayLike, y: ArrayLike) -> Floats:
     array([-1.1,  2.2])
     """
     problem = as_problem(X, y)
-    return _regress(StaticModel(), problem)[0].weights / problem.columns.scale
+    columns, regression, _ = _regress(StaticModel(), problem)
+    # A redundant column is left with little but the prior's precision, and only then is one looked for.
+    if regression.cholesky.diagonal().min() < 1 and problem.redundant:
+        columns, regression, _ = _regress(StaticModel(), problem.identified)
+    return columns.weights_on_x(regression.weights)
 
 
-def _regress(model: StaticModel, problem: Problem) -> tuple["Regression", Mode]:
-    regression, y = Regression(problem.columns.values, model.scaled_prior_sd(problem)), problem.outcomes
-    return regression, find_mode(regression, y, regression.start(y), TOLERANCE)
+def _regress(model: StaticModel, problem: Problem) -> tuple[Columns, "Regression", Mode]:
+    columns, y = model.columns_of(problem), problem.outcomes
+    regression = Regression(columns.values, model.scaled_prior_sd(problem))
+    return columns, regression, find_mode(regression, y, regression.start(y), TOLERANCE)
 
 
 class Regression:
@@ -93,7 +192,7 @@ class Regression:
         if not np.isfinite(penalty):
             raise InputError(
                 "The columns of X are too nearly collinear to tell apart. "
-                "Centre those that lie far from zero, drop repeats, or use a smaller prior_sd."
+                "Use the default prior, or drop repeats and centre the columns that lie far from zero."
             )
         return logits, penalty
 

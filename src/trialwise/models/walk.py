@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trialwise.arrays import Floats
+from trialwise.arrays import Floats, Ints
 from trialwise.compiled import kernel, reads, writes
 from trialwise.models.kalman import passes
 from trialwise.models.newton import Expansion, Mode, find_mode
@@ -18,23 +18,31 @@ class Slope(NamedTuple):
     information: Floats  # The sum of N[k, k]; times the variance, the degrees of freedom that drift uses.
 
 
-class Posterior(NamedTuple):
-    weights: Floats
-    weight_variance: Floats
-    logit_variance: Floats
-    last_covariance: Floats
+class Spread(NamedTuple):
+    variance: Floats  # (T, K + 1): of each weight, and then of a combination of them.
+    covariances: Floats  # (marked rows, K, K)
+    information: Floats  # As in `Slope`.
+
+
+def first_row_prior(prior_sd: Floats, standardising: Floats | None = None) -> Floats:
+    """The kernels' `prior`, where `standardising @ weights` are independent with these SDs."""
+    if standardising is None:
+        return np.array([np.diag(prior_sd**2), np.diag(1 / prior_sd)])
+    root = np.linalg.inv(standardising) * prior_sd
+    return np.array([root @ root.T, standardising / prior_sd[:, np.newaxis]])
 
 
 class Walk:
     """Weights that drift over some rows, with the working memory of the Kalman passes."""
 
-    def __init__(self, values: Floats, steps: Floats, prior_sd: Floats) -> None:
+    def __init__(self, values: Floats, steps: Floats, prior: Floats, drift: Floats | None = None) -> None:
         width, n = values.shape
-        self.values, self.steps, self.prior_variance = values, steps, prior_sd**2
-        self.drift, self.last_covariance = np.zeros((2, width)), np.empty((width, width))
-        self._passes = passes(width)
+        self.values, self.steps, self.prior = values, steps, prior
+        self.drift = np.zeros((2, width)) if drift is None else np.ascontiguousarray(drift)
+        self.last_covariance, self._passes = np.empty((width, width)), passes(width)
         self._gains, self._pulls, self._damping = np.empty((n, width)), np.empty((n, width)), np.empty(n)
         self._overlap, self._no_rows = np.empty((2, width)), np.empty((0, width))
+        self._no_marks = np.empty(0, np.int64), np.empty((0, 2, width, width))
 
     def __call__(self, at: Expansion) -> tuple[Floats, float]:
         return self._smooth(at.curvature, at.target, True, self._no_rows)
@@ -50,34 +58,45 @@ class Walk:
     def slope(self, mode: Mode) -> Slope:
         """The exact gradient at the mode that was found last, including the mode's own movement."""
         logits, _, curvature, target = mode.solved
-        variance, information = self._variances(curvature, self._no_rows)
+        variance, information = self._variances(curvature, self.drift[0], self._no_rows, *self._no_marks)
         skewed = np.empty(len(target))
         shortfall = _skew(logits, curvature, target, variance, mode.at.logits, skewed)
         self._smooth(curvature, skewed, False, self._no_rows)
         return Slope(self.log_evidence(mode) + shortfall, (self._overlap - information) / 2, information)
 
-    def posterior(self, curvature: Floats, target: Floats) -> Posterior:
-        """The Gaussian that an expansion and the walk give together."""
-        weights, weight_variance = np.empty_like(self._pulls), np.empty_like(self._pulls)
-        self._smooth(curvature, target, True, weights)
-        logit_variance, _ = self._variances(curvature, weight_variance)
-        return Posterior(weights, weight_variance, logit_variance, self.last_covariance)
+    def path(self, curvature: Floats, target: Floats) -> tuple[Floats, float]:
+        """The (T, K) mean under an expansion, and its log evidence but for a constant."""
+        weights = np.empty_like(self._pulls)
+        logits, penalty = self._smooth(curvature, target, True, weights)
+        fit = np.sum(logits * (target - curvature * logits / 2))
+        return weights, float(fit + (np.log(self._damping).sum() - penalty) / 2)
+
+    def spread(self, curvature: Floats, combination: Floats, marks: Ints | None = None) -> Spread:
+        """The variances about the path that was found last, with whole covariances on the rows in `marks`."""
+        width, n = self.values.shape
+        marks = self._no_marks[0] if marks is None else marks
+        variance, marked = np.empty((n, width + 1)), np.empty((len(marks), 2, width, width))
+        _, information = self._variances(curvature, combination, variance, marks, marked)
+        predicted, learnt = marked[:, 0], marked[:, 1]
+        return Spread(np.abs(variance, out=variance), predicted - predicted @ learnt @ predicted, information)
 
     def _smooth(
         self, curvature: Floats, target: Floats, refactor: bool, weights: Floats
     ) -> tuple[Floats, float]:
         logits = np.empty(len(target))
         penalty = self._passes.smooth(
-            *(self.values, self.steps, self.drift, curvature, target, self.prior_variance, refactor),
+            *(self.values, self.steps, self.drift, curvature, target, self.prior, refactor),
             *(self._gains, self._damping, self.last_covariance, self._pulls, self._overlap, weights, logits),
         )
         return logits, penalty
 
-    def _variances(self, curvature: Floats, weight_variance: Floats) -> tuple[Floats, Floats]:
+    def _variances(
+        self, curvature: Floats, combination: Floats, weight_variance: Floats, marks: Ints, marked: Floats
+    ) -> tuple[Floats, Floats]:
         logit_variance, information = np.empty(len(curvature)), np.empty(self.drift.shape)
         self._passes.variances(
             *(self.values, self.steps, self.drift, curvature, self._gains, self._damping),
-            *(self.last_covariance, logit_variance, information, weight_variance),
+            *(self.last_covariance, combination, marks, logit_variance, information, weight_variance, marked),
         )
         return logit_variance, information
 

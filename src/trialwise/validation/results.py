@@ -1,32 +1,33 @@
-"""Held-out predictions, and what they say: AUCs, their intervals, and paired differences."""
+"""Held-out predictions, and what they say: AUCs, bits, and their intervals."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from scipy.special import log_expit, logit
 
-from trialwise.arrays import Floats, Ints
-from trialwise.errors import InputError, counted
+from trialwise.arrays import Bools, Floats, Ints, as_codes
+from trialwise.errors import counted
 from trialwise.metrics.auc import auc_score
-from trialwise.metrics.intervals import AucComparison, AucInterval, auc_interval, compare_auc, t_limits
+from trialwise.metrics.dependence import Dependence, Estimate
+from trialwise.metrics.intervals import AucInterval, auc_interval, t_limits
 from trialwise.models.fit import sigmoid
+from trialwise.outcomes import has_outcome
+from trialwise.validation.error_bars import (
+    SHARED_NOISE,
+    ErrorModel,
+    Spread,
+    bridging_variance,
+    known_mean,
+    logit_limits,
+    spread_of_mean,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-class ErrorModel(NamedTuple):
-    """Where a cross-validation's error bars come from."""
-
-    units: Ints | None  # For each fold, its independent unit; None to use the rows' own terms.
-    noun: str = "fold"
-    bridges_gaps: bool = False  # Whether drifting weights were carried across each held-out stretch.
-    ordered: bool | None = None
-    groups: ArrayLike | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,12 +39,10 @@ class CrossValidation:
     model, split : str
     y : ndarray
         The outcomes, as 1, 0 or NaN.
-    logits : ndarray
-        Each row's held-out logit; NaN where it is never held out, and the mean where it is several times.
-    folds : tuple of ndarray
-        The test rows of each fold.
-    fold_auc : ndarray
-        NaN for a fold that lacks an outcome.
+    folds, fold_logits : tuple of ndarray
+        The test rows of each fold, and its predictions for them.
+    fold_rates : ndarray
+        The share of positives among each fold's training rows.
     converged : bool
         Whether the fit converged in every fold.
     calibrated : bool
@@ -53,12 +52,24 @@ class CrossValidation:
     model: str
     split: str
     y: Floats
-    logits: Floats
     folds: tuple[Ints, ...]
-    fold_auc: Floats
+    fold_logits: tuple[Floats, ...]
+    fold_rates: Floats
     converged: bool
     calibrated: bool
     error_model: ErrorModel
+
+    @cached_property
+    def logits(self) -> Floats:
+        """Each row's held-out logit; NaN where it is never held out. Repeats average as probabilities."""
+        return self._by_row(self.fold_logits)
+
+    @cached_property
+    def fold_auc(self) -> Floats:
+        """NaN for a fold that lacks an outcome."""
+        return np.array(
+            [quiet_auc(z, self.y[test]) for z, test in zip(self.fold_logits, self.folds, strict=True)]
+        )
 
     @cached_property
     def scores(self) -> Floats:
@@ -72,17 +83,57 @@ class CrossValidation:
 
     @property
     def n_test(self) -> int:
-        return int(np.count_nonzero(self.y_test == self.y_test))
+        return int(np.count_nonzero(self.tested))
+
+    @cached_property
+    def tested(self) -> Bools:
+        return has_outcome(self.y_test)
+
+    @property
+    def by_group(self) -> bool:
+        """Whether whole groups were held out."""
+        return self.error_model.source == "groups"
 
     @property
     def folds_left_out(self) -> int:
         """How many folds lack an outcome, and so do not count towards `auc`."""
-        return int(np.isnan(self.fold_auc).sum())
+        return 0 if self.by_group else int(np.isnan(self.fold_auc).sum())
 
-    @property
+    @cached_property
     def auc(self) -> float:
-        """The mean AUC over the folds that have both outcomes."""
-        return _mean(self.fold_auc)
+        """The mean AUC over the folds that have both outcomes.
+
+        Where whole groups were held out, it is instead for two rows from any groups, ranked by `lifts`.
+        """
+        return quiet_auc(self.lifts, self.y_test) if self.by_group else known_mean(self.unit_auc)
+
+    @cached_property
+    def within_group_auc(self) -> float:
+        """The AUC for two rows of one group, over all such pairs. NaN without groups, or such pairs."""
+        groups = self.error_model.dependence.groups
+        if groups is None:
+            return math.nan
+        codes, y = as_codes(groups, "groups", self.tested), self.y[self.tested]
+        ranks = np.unique(self.logits[self.tested], return_inverse=True)[1]
+        negatives, positives = np.bincount(codes, 1 - y), np.bincount(codes, y)
+        if not (pairs := positives @ negatives):
+            return math.nan
+        # With groups ranked one above another, the pairs between them can be counted and taken away.
+        wins = auc_score(codes * float(len(y)) + ranks + 2, y) * positives.sum() * negatives.sum()
+        return float((wins - positives @ (np.cumsum(negatives) - negatives)) / pairs)
+
+    @cached_property
+    def lifts(self) -> Floats:
+        """The logits, less that of each fold's training rate, which falls just where the fold's own rises."""
+        return self.logits - self._coin if self.calibrated else self.logits
+
+    @cached_property
+    def unit_auc(self) -> Floats:
+        """The AUCs that `auc` is the mean of: the folds', or the subjects' where several were joined."""
+        subjects = self.error_model.subjects
+        if subjects is None:
+            return self.fold_auc
+        return np.array([known_mean(self.fold_auc[subjects == k]) for k in range(subjects.max() + 1)])
 
     @cached_property
     def pooled_auc(self) -> float:
@@ -92,21 +143,118 @@ class CrossValidation:
     @property
     def log_likelihood(self) -> float:
         """The held-out log-likelihood, summed over the `n_test` rows."""
-        margins = (self.logits * (2 * self.y - 1))[self.y_test == self.y_test]
-        return -math.fsum(np.logaddexp(0, -margins)) if self.calibrated else math.nan
+        return math.fsum(self._log_likelihoods(self.logits))
+
+    @cached_property
+    def row_bits(self) -> Floats:
+        """For each tested row, the log-likelihood gained over a coin at its fold's training rate, in bits."""
+        return (self._log_likelihoods(self.logits) - self._log_likelihoods(self._coin)) / math.log(2)
+
+    @property
+    def bits(self) -> float:
+        """The held-out log-likelihood gained over a coin at each fold's training rate, in bits a row."""
+        return self.bits_interval.value
+
+    @cached_property
+    def bits_interval(self) -> Estimate:
+        """`bits` with its 95% interval, for more data from this subject."""
+        return self.mean_over_rows(self.row_bits, self.noise_share)
+
+    def mean_over_rows(self, values: Floats, noise_share: float = 0.0) -> Estimate:
+        """The mean of a value for each tested row, with its interval."""
+        how = self.error_model
+        if not np.isfinite(values).all():  # A classifier was certain and wrong, or gives no probabilities.
+            return Estimate(float(values.mean()), math.nan, math.nan, math.nan, "none")
+        units, method = how.units(self.tested, values - values.mean())
+        if how.source == "subjects" and units is not None:
+            values, units = np.bincount(units, values) / np.bincount(units), None
+        return Estimate.of_sum(
+            float(values.mean()), values / len(values), units, method, 1 + SHARED_NOISE * noise_share
+        )
 
     @cached_property
     def interval(self) -> AucInterval:
         """The 95% interval for the AUC that this model would hold out on more data from this subject."""
-        how = self.error_model
-        if (spread := _fold_spread(self.fold_auc, how, _training_variance(self))) is not None:
-            low, high, _ = t_limits(self.auc, spread.se, spread.degrees)
-            found = AucInterval(self.auc, low, high, spread.method, spread.se, spread.note)
-        else:
-            found = auc_interval(self.logits, self.y_test, ordered=how.ordered, groups=how.groups)
-        shift = self.auc - found.auc
-        low, high = np.clip([found.low + shift, found.high + shift], 0, 1).tolist()
-        return replace(found, auc=self.auc, low=low, high=high)
+        spread, auc = self._spread, self.auc
+        if self.error_model.source == "subjects":
+            low, high, _ = t_limits(auc, spread.se, spread.degrees)
+            return AucInterval(
+                auc, max(low, 0), min(high, 1), spread.method, spread.se, spread.note, spread.degrees
+            )
+        if math.isnan(spread.se):
+            return AucInterval(auc, math.nan, math.nan, spread.method, spread.se, spread.note)
+        if spread.se == 0 or auc in (0, 1):
+            found = self._from_rows
+            return replace(found, auc=auc, low=min(found.low, auc), high=max(found.high, auc))
+        se = spread.se * math.sqrt(1 + SHARED_NOISE * self.noise_share)
+        rarer = min(int(np.count_nonzero(self.y_test == outcome)) for outcome in (0, 1))
+        degrees = max(min(spread.degrees, rarer - 1), 1)
+        return AucInterval(auc, *logit_limits(auc, se, degrees), spread.method, se, spread.note, degrees)
+
+    @cached_property
+    def noise_share(self) -> float:
+        """From 0 to 1: how much of what the folds learnt is noise, which they share, so errors add up."""
+        if self.error_model.source == "subjects":  # They share no training rows.
+            return 0.0
+        if np.isnan(self.auc):
+            return float(np.fmin(1, self.error_model.noise_share))
+        independent, share = self._independent, self.error_model.noise_share
+        if not independent.se > 0:
+            return 1.0
+        if math.isnan(share):
+            share = (2 * independent.se / max(self.auc - 0.5, 1e-9)) ** 2
+        # Related rows inflate a chi-squared as they do a variance.
+        return min(1.0, share * float(np.fmax(1, (self._spread.se / independent.se) ** 2)))
+
+    @cached_property
+    def bridging_variance(self) -> float:
+        return bridging_variance(self.fold_auc) if self.error_model.bridges_gaps else 0.0
+
+    @property
+    def ranked(self) -> Floats:
+        """The scores whose rows give the interval."""
+        return self.lifts if self.by_group else self.logits
+
+    @property
+    def in_own_order(self) -> "CrossValidation":
+        return self
+
+    @cached_property
+    def _spread(self) -> Spread:
+        if (noun := self.error_model.noun) is not None:
+            spread = spread_of_mean(self.unit_auc, noun, self.bridging_variance)
+            if not spread.se < 1e-12:
+                return spread
+        found = self._from_rows
+        return Spread(found.se, found.degrees, found.method, found.note)
+
+    @cached_property
+    def _from_rows(self) -> AucInterval:
+        return auc_interval(self.ranked, self.y_test, **self.error_model.dependence._asdict())
+
+    @cached_property
+    def _independent(self) -> AucInterval:
+        return auc_interval(self.ranked, self.y_test, ordered=False)
+
+    @cached_property
+    def _coin(self) -> Floats:
+        return self._by_row(
+            [np.full(len(t), logit(r)) for t, r in zip(self.folds, self.fold_rates, strict=True)]
+        )
+
+    def _log_likelihoods(self, logits: Floats) -> Floats:
+        margins = (logits * (2 * self.y - 1))[self.tested]
+        return log_expit(margins) if self.calibrated else margins * np.nan
+
+    def _by_row(self, parts: Sequence[Floats]) -> Floats:
+        rows, values = np.concatenate(self.folds), np.clip(np.concatenate(parts), -1e300, 1e300)
+        rows, values = rows[~np.isnan(values)], values[~np.isnan(values)]
+        by_row, times = np.full(len(self.y), np.nan), np.bincount(rows, minlength=len(self.y))
+        by_row[rows] = values
+        if (again := times > 1).any():
+            total = np.bincount(rows, sigmoid(values) if self.calibrated else values, len(self.y))[again]
+            by_row[again] = logit(total / times[again]) if self.calibrated else total / times[again]
+        return by_row
 
     def to_frame(self) -> "pd.DataFrame":
         """A row a fold: how many rows it scores, how many are positive, and its AUC."""
@@ -121,6 +269,10 @@ class CrossValidation:
             f"{self.model} model on {self.split}: {self.interval}",
             f"By fold: {np.array2string(self.fold_auc, precision=3)}. Pooled AUC {self.pooled_auc:.3f}.",
         ]
+        if not math.isnan(self.within_group_auc):
+            lines.append(f"Within-group AUC {self.within_group_auc:.3f}.")
+        if self.calibrated:
+            lines.append(f"Bits a row: {self.bits_interval}.")
         if self.folds_left_out:
             lines.append(f"{counted(self.folds_left_out, 'fold')} lacked an outcome and did not count.")
         if not self.converged:
@@ -128,91 +280,55 @@ class CrossValidation:
         return "\n".join(lines)
 
 
-def compare_cv(a: CrossValidation, b: CrossValidation) -> AucComparison:
-    """The held-out AUC of `a` minus that of `b`, paired on the same folds, with its interval and p-value.
+@dataclass(frozen=True, eq=False, repr=False)
+class _Placed(CrossValidation):
+    """One subject's result, with its rows where a table has them. Intervals need them in their own order."""
 
-    Examples
-    --------
-    >>> import trialwise as tw
-    >>> table = tw.make_mouse("dynamic", seed=0).table
-    >>> X, y = tw.build_design_matrix(table)[0], table["bout_start"]
-    >>> dynamic, static = (tw.cross_validate(m, X, y) for m in (tw.DynamicModel(), tw.StaticModel()))
-    >>> tw.compare_cv(dynamic, static).difference > 0
-    True
-    """
-    same_folds = len(a.folds) == len(b.folds) and all(map(np.array_equal, a.folds, b.folds))
-    if not same_folds or not np.array_equal(a.y_test, b.y_test, equal_nan=True):
-        raise InputError("A paired comparison needs the same outcomes and folds: use one split and seed.")
-    how, difference = a.error_model, a.auc - b.auc
-    spread = _fold_spread(a.fold_auc - b.fold_auc, how, max(map(_training_variance, (a, b))))
-    if spread is None:
-        rows = compare_auc(a.logits, b.logits, a.y_test, ordered=how.ordered, groups=how.groups)
-        if not rows.se > 0:
-            return replace(rows, difference=difference)
-        spread = _Spread(rows.se, rows.degrees, rows.method, rows.note)
-    low, high, p = t_limits(difference, spread.se, spread.degrees)
-    low, high = np.clip([low, high], -1, 1).tolist()
-    return AucComparison(difference, low, high, p, spread.method, spread.se, spread.note, spread.degrees)
+    original: CrossValidation
+
+    @cached_property
+    def interval(self) -> AucInterval:
+        return self.original.interval
+
+    @cached_property
+    def bits_interval(self) -> Estimate:
+        return self.original.bits_interval
+
+    @cached_property
+    def within_group_auc(self) -> float:
+        return self.original.within_group_auc
+
+    @property
+    def in_own_order(self) -> CrossValidation:
+        return self.original
 
 
-def join(parts: Sequence[CrossValidation], rows: Sequence[Ints], y: Floats) -> CrossValidation:
-    """Combine cross-validations of separate subjects, given each one's rows in the whole table."""
-    logits, subject = np.full(len(y), np.nan), np.full(len(y), -1)
-    for index, (part, own) in enumerate(zip(parts, rows, strict=True)):
-        logits[own], subject[own] = part.logits, index
-    units, how = np.repeat(np.arange(len(parts)), [len(part.folds) for part in parts]), parts[0].error_model
-    return replace(
-        parts[0],
-        y=y,
-        logits=logits,
-        folds=tuple(own[test] for part, own in zip(parts, rows, strict=True) for test in part.folds),
-        fold_auc=np.concatenate([part.fold_auc for part in parts]),
-        converged=all(part.converged for part in parts),
-        error_model=how if len(parts) == 1 else ErrorModel(units, "group", groups=subject),
+def join(
+    parts: Sequence[CrossValidation], rows: Sequence[Ints], subjects: Ints, y: Floats
+) -> CrossValidation:
+    """Combine separate cross-validations, given each one's rows in the table and its subject's number."""
+    found: dict[str, Any] = {
+        "model": parts[0].model,
+        "split": parts[0].split,
+        "y": y,
+        "folds": tuple(own[test] for part, own in zip(parts, rows, strict=True) for test in part.folds),
+        "fold_logits": tuple(logits for part in parts for logits in part.fold_logits),
+        "fold_rates": np.concatenate([part.fold_rates for part in parts]),
+        "converged": all(part.converged for part in parts),
+        "calibrated": True,
+    }
+    if len(parts) == 1:
+        return _Placed(**found, error_model=parts[0].error_model, original=parts[0])
+    of_row = np.full(len(y), -1)
+    for subject, own in zip(subjects, rows, strict=True):
+        of_row[own] = subject
+    of_fold = np.repeat(subjects, [len(part.folds) for part in parts])
+    return CrossValidation(
+        **found, error_model=ErrorModel("subjects", Dependence(groups=of_row), subjects=of_fold)
     )
 
 
 def quiet_auc(logits: Floats, y: Floats) -> float:
     """The AUC, or NaN where an outcome is lacking, which results count and do not warn of."""
-    return auc_score(logits, y) if (y == 1).any() and (y == 0).any() else math.nan
-
-
-class _Spread(NamedTuple):
-    se: float
-    degrees: float
-    method: str
-    note: str = ""
-
-
-def _mean(values: Floats) -> float:
-    known = values[~np.isnan(values)]
-    return math.fsum(known) / len(known) if len(known) else math.nan
-
-
-def _training_variance(cv: CrossValidation) -> float:
-    """The error in a mean AUC that the spread of folds does not show, and that pairing does not cancel.
-
-    Drifting weights reach a held-out stretch from its two edges, and a rare unlucky edge spoils a whole
-    fold. The allowance is Nadeau and Bengio's: the folds' variance times test size over training size.
-    """
-    known = cv.fold_auc[~np.isnan(cv.fold_auc)]
-    if not cv.error_model.bridges_gaps or len(known) < 2:
-        return 0.0
-    return float(known.var(ddof=1)) / (len(known) - 1)
-
-
-def _fold_spread(values: Floats, how: ErrorModel, added_variance: float) -> _Spread | None:
-    """The error of a mean over folds. None where the rows' own terms must give it."""
-    if how.units is None:
-        return None
-    known = ~np.isnan(values)
-    units = np.unique(how.units[known], return_inverse=True)[1]
-    totals = np.bincount(units, values[known] - _mean(values))
-    k = len(totals)
-    if k < 3:
-        return _Spread(math.nan, 0, "none", f"An interval needs three {how.noun}s that have both outcomes.")
-    se = math.sqrt(math.fsum(totals**2) * k / (k - 1)) / len(units)
-    if se < 1e-12:
-        return None
-    method = counted(k, how.noun) + (", widened" if added_variance else "")
-    return _Spread(math.sqrt(se**2 + added_variance), k - 1, method)
+    both = (y == 1).any() and (y == 0).any()
+    return auc_score(logits, y) if both and not np.isnan(logits).all() else math.nan

@@ -1,8 +1,9 @@
 """Ways to hold rows out. Each answers its own question."""
 
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from trialwise.arrays import Bools, Floats, Ints, as_codes, as_column, check_lengths, check_whole, is_number
 from trialwise.errors import InputError, counted
+from trialwise.models.problem import session_starts
+from trialwise.outcomes import has_outcome
 
 
 class Fold(NamedTuple):
@@ -20,6 +23,9 @@ class Fold(NamedTuple):
 class Split(ABC):
     # Whether folds share no stretch of time and no group, so that their spread measures the error.
     separate_folds: ClassVar[bool] = True
+    # What a held-out row is predicted from: "training" rows only, or also the rows before it, "all" of them
+    # or those of its "session".
+    sees: ClassVar[str] = "training"
 
     @abstractmethod
     def folds(self, y: Floats) -> Iterator[Fold]:
@@ -78,6 +84,8 @@ class Forecast(_Folded):
     [[2, 3], [4, 5]]
     """
 
+    sees: ClassVar[str] = "all"
+
     def folds(self, y: Floats) -> Iterator[Fold]:
         return (Fold(np.arange(len(y)) < block[0], block) for block in self._blocks(len(y))[1:])
 
@@ -112,6 +120,44 @@ class RandomFolds(_Folded):
 
 
 @dataclass(frozen=True, eq=False)
+class WholeSessions(_Folded):
+    """Does the model predict a session that it never saw, trial by trial?
+
+    Sessions are dealt at random into `n_folds`, or as many folds as there are sessions, unless `assignment`
+    gives each row's fold. A held-out trial is predicted from the earlier trials of its own session.
+
+    Examples
+    --------
+    >>> [fold.test.tolist() for fold in WholeSessions(seed=0).folds(np.zeros(5), sessions=[1, 1, 2, 2, 2])]
+    [[0, 1], [2, 3, 4]]
+    """
+
+    seed: int = 0
+    assignment: ArrayLike | None = field(default=None, repr=False)
+    separate_folds: ClassVar[bool] = False
+    sees: ClassVar[str] = "session"
+
+    def folds(self, y: Floats, sessions: ArrayLike | None = None) -> Iterator[Fold]:
+        check_whole(0, seed=self.seed)
+        if sessions is None:
+            raise InputError("Holding out whole sessions needs sessions=, a label for each row.")
+        session = np.cumsum(session_starts(as_codes(sessions, "sessions")))
+        if self.assignment is None:
+            fold_of = np.random.default_rng(self.seed).permutation(session[-1] + 1)[session] % self.n_folds
+        else:
+            fold_of = as_codes(self.assignment, "assignment")
+            check_lengths(y=y, assignment=fold_of)
+            if np.any((np.diff(fold_of) != 0) & (np.diff(session) == 0)):
+                raise InputError("assignment must give every row of a session the same fold.")
+        if not fold_of.any():
+            raise InputError("Holding out whole sessions needs at least two sessions, in different folds.")
+        return (_complement(np.flatnonzero(fold_of == k), len(y)) for k in range(fold_of.max() + 1))
+
+    def __str__(self) -> str:
+        return "held-out sessions"
+
+
+@dataclass(frozen=True, eq=False)
 class Groups(Split):
     """Does the model carry to a new session or animal? Whole groups are held out, in at most `n_folds`.
 
@@ -126,18 +172,14 @@ class Groups(Split):
 
     def folds(self, y: Floats) -> Iterator[Fold]:
         check_whole(2, n_folds=self.n_folds)
-        labels = as_column(self.labels, "labels")
-        check_lengths(y=y, labels=labels)
-        scored = np.flatnonzero(y == y)
-        codes = as_codes(labels[scored], "labels")
-        _, first, sizes = np.unique(codes, return_index=True, return_counts=True)
-        if len(sizes) < 2:
-            raise InputError("Holding out whole groups needs at least two groups with outcomes.")
-        # The largest group goes to the emptiest fold. Names break ties, so row order changes nothing.
-        load, fold_of = np.zeros(min(self.n_folds, len(sizes))), np.empty(len(sizes), np.int64)
-        for group in np.lexsort((labels[scored[first]].astype(str), -sizes)):
-            fold_of[group] = load.argmin()
-            load[fold_of[group]] += sizes[group]
+        scored, codes = _named_groups(self.labels, y, "labels")
+        counts = np.array([np.bincount(codes, y[scored] == outcome) for outcome in (0, 1)]).T
+        # The largest group goes to the fold with least of its outcomes. Row order changes nothing.
+        shares = counts / np.maximum(counts.sum(axis=0), 1)
+        load, fold_of = np.zeros((min(self.n_folds, len(counts)), 2)), np.empty(len(counts), np.int64)
+        for turn, group in enumerate(np.argsort(-counts.sum(axis=1), kind="stable")):
+            fold_of[group] = turn if turn < len(load) else (load @ shares[group]).argmin()
+            load[fold_of[group]] += shares[group]
         return (_complement(scored[fold_of[codes] == k], len(y)) for k in range(len(load)))
 
     def __str__(self) -> str:
@@ -170,13 +212,61 @@ class Holdout(Split):
         return f"a random holdout of {100 * self.test_fraction:.3g}% of rows"
 
 
-def splitter_folds(splitter: Any, y: Floats, groups: ArrayLike | None) -> list[Fold]:
-    """The folds of a scikit-learn splitter, which is shown the scored rows only."""
-    if not hasattr(splitter, "get_n_splits"):
-        raise InputError(f"split must be a split such as Blocks(5), or a scikit-learn splitter: {splitter!r}")
-    scored = np.flatnonzero(y == y)
-    labels = None if groups is None else as_column(groups, "groups")[scored]
-    folds = []
-    for train, test in splitter.split(scored[:, np.newaxis], y[scored].astype(int), labels):
-        folds.append(Fold(np.isin(np.arange(len(y)), scored[train]), np.sort(scored[test])))
-    return folds
+def _named_groups(labels: ArrayLike, y: Floats, name: str) -> tuple[Ints, Ints]:
+    """The scored rows, and the group of each, numbered in the order of their names."""
+    check_lengths(y=y, **{name: as_column(labels, name)})
+    scored = np.flatnonzero(has_outcome(y))
+    codes = as_codes(labels, name, has_outcome(y))
+    first = np.unique(codes, return_index=True)[1]
+    if len(first) < 2:
+        raise InputError("Holding out whole groups needs at least two groups with outcomes.")
+    return scored, np.argsort(np.argsort(as_column(labels, name)[scored[first]].astype(str), kind="stable"))[
+        codes
+    ]
+
+
+def make_folds(split: Any, y: Floats, new_session: Bools | None, groups: ArrayLike | None) -> Iterator[Fold]:
+    """The folds of one of our splits, or of a scikit-learn splitter, which is shown the scored rows only."""
+    if isinstance(split, WholeSessions):
+        return split.folds(y, None if new_session is None else np.cumsum(new_session))
+    if isinstance(split, Split):
+        return split.folds(y)
+    if not hasattr(split, "get_n_splits"):
+        raise InputError(f"split must be a split such as Blocks(5), or a scikit-learn splitter: {split!r}")
+    scored = has_outcome(y)
+    # A PredefinedSplit numbers the rows itself, masked ones included.
+    shown = np.arange(len(y)) if len(getattr(split, "test_fold", ())) == len(y) else np.flatnonzero(scored)
+    labels = None if groups is None else as_column(groups, "groups")[shown]
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            pairs = list(split.split(shown[:, np.newaxis], (y[shown] == 1).astype(int), labels))
+        rows = [(shown[train], np.sort(shown[test])) for train, test in pairs]
+    except (ValueError, IndexError) as error:
+        raise InputError(f"{type(split).__name__} cannot split these rows: {error}") from None
+    return (Fold(np.isin(np.arange(len(y)), train), test[scored[test]]) for train, test in rows)
+
+
+def keeps_groups_whole(folds: Iterable[Fold], y: Floats, groups: ArrayLike) -> bool:
+    scored, codes = has_outcome(y), np.full(len(y), -1)
+    codes[scored] = as_codes(groups, "groups", scored)
+    return not any(np.isin(codes[fold.test], codes[fold.train & scored]).any() for fold in folds)
+
+
+def folds_of_groups(split: Any, y: Floats, groups: ArrayLike) -> Iterator[Fold]:
+    """Split the groups as if each were one row, with its commoner outcome."""
+    if isinstance(split, WholeSessions) or hasattr(split, "test_fold"):
+        raise InputError(
+            f"{type(split).__name__} would test on rows whose group it has trained on. Split by group or, "
+            "if rows are in time order and that is the point, pass ordered=True."
+        )
+    scored, codes = _named_groups(groups, y, "groups")
+    if not isinstance(split, RandomFolds | Holdout):  # Stretches follow the table's own order.
+        codes = as_codes(codes, "groups")
+    commoner = np.round(np.bincount(codes, y[scored]) / np.bincount(codes))
+    if isinstance(split, _Folded):
+        split = replace(split, n_folds=min(split.n_folds, len(commoner)))
+    for fold in make_folds(split, commoner, None, None):
+        train = np.zeros(len(y), np.bool_)
+        train[scored] = fold.train[codes]
+        yield Fold(train, scored[np.isin(codes, fold.test)])

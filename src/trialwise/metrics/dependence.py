@@ -1,0 +1,103 @@
+"""Which rows belong together, and the error of a sum over rows that allows for it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trialwise.arrays import Bools, Floats, Ints, as_codes, as_column, check_lengths
+from trialwise.errors import counted
+from trialwise.metrics.intervals import t_limits
+from trialwise.metrics.placements import (
+    FEWEST_UNITS,
+    TIME_BLOCKS,
+    Units,
+    block_codes,
+    neighbours_are_alike,
+    unit_variance,
+)
+from trialwise.metrics.results import Record
+
+
+class Dependence(NamedTuple):
+    """What the user says of the rows: the `ordered` and `groups` of `auc_interval`."""
+
+    ordered: bool | None = None
+    groups: ArrayLike | None = None
+
+    def units(
+        self, kept: Bools, terms: Floats, p: float = 0.01, blocks: int = TIME_BLOCKS
+    ) -> tuple[Ints | None, str]:
+        """Number the independent units of the kept rows, and name them. None if each row is one.
+
+        With nothing said, stretches of time are the units if a row of `terms` is alike on neighbouring rows.
+        """
+        if self.groups is not None:
+            check_lengths(y=kept, groups=as_column(self.groups, "groups"))
+            codes = as_codes(self.groups, "groups", kept)
+            return codes, counted(int(codes.max()) + 1, "group")
+        ordered, series = self.ordered, np.atleast_2d(terms)
+        if ordered is None:
+            ordered = any(neighbours_are_alike(row, np.sum(row**2), p / len(series)) for row in series)
+        if not ordered:
+            return None, "independent rows"
+        codes = block_codes(series.shape[1], blocks)
+        return codes, counted(int(codes.max()) + 1, "time block")
+
+
+@dataclass(frozen=True)
+class Estimate(Record):
+    """A value with its 95% limits, its two-sided `p` against 0, and the units that those come from."""
+
+    value: float
+    low: float
+    high: float
+    p: float
+    method: str
+    se: float = math.nan
+    degrees: float = math.inf
+
+    @classmethod
+    def of_sum(
+        cls,
+        value: float,
+        terms: Floats,
+        units: Ints | None,
+        method: str,
+        widening: float = 1.0,
+        floor: float = 0.0,
+    ) -> "Estimate":
+        """For a value whose error is the sum of these terms, less their mean. The rest adds variance."""
+        se, degrees = _error_of_sum(terms - terms.mean(), units)
+        se = math.sqrt(se**2 * widening + floor)
+        return cls(value, *t_limits(value, se, degrees), method if degrees else "none", se, degrees)
+
+    def __iter__(self) -> Iterator[float]:
+        """Allow `low, high = estimate`."""
+        return iter((self.low, self.high))
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __str__(self) -> str:
+        limits = (
+            "no interval" if math.isnan(self.low) else f"{self.low:.3f} to {self.high:.3f}, {self.method}"
+        )
+        return f"{self.value:.3f} ({limits})"
+
+
+def _error_of_sum(terms: Floats, units: Ints | None) -> tuple[float, float]:
+    """The standard error of a sum of terms that are centred on their mean, and its degrees of freedom."""
+    if units is None:
+        n = len(terms)
+        return (math.sqrt(np.sum(terms**2) * n / (n - 1)), n - 1) if n >= FEWEST_UNITS else (math.nan, 0)
+    shares = np.bincount(units) / len(units)
+    if len(shares) < FEWEST_UNITS:
+        return math.nan, 0
+    variance, degrees = unit_variance(
+        Units(shares[:, np.newaxis], np.bincount(units, terms).astype(float)[:, np.newaxis])
+    )
+    return math.sqrt(variance), degrees
