@@ -34,3 +34,16 @@ def psytrack_evidence(X: np.ndarray, y: np.ndarray) -> float:
     hyper = {"sigInit": 16.0, "sigma": [2.0**-4] * width, "sigDay": None}
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         return psytrack.hyperOpt(data, hyper, weights, ["sigma"])[1]
+
+
+def ibl_mice(data: Path) -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Each mouse's X, y and sessions, on the design of Ashwood et al. 2022."""
+    table = pd.read_parquet(data / "ibl_mice/trials.parquet").assign(bias=1.0)
+    return {
+        name: (
+            rows[["paper_stimulus", "paper_previous", "paper_wsls", "bias"]].to_numpy(float),
+            rows["choice"].to_numpy(float, na_value=np.nan),
+            pd.factorize(rows["session"])[0],
+        )
+        for name, rows in table.groupby("animal")
+    }

@@ -34,6 +34,7 @@ from trialwise.metrics.placements import (
 from trialwise.metrics.results import Record
 from trialwise.metrics.rows import Rows, missing_outcome, scored_rows, warn_of_labels
 
+SDS_IN_95 = 1.959963984540054
 _BOUND = "exact bound"
 
 

@@ -12,17 +12,16 @@ from trialwise.arrays import Bools, Floats, Ints, check_whole
 from trialwise.errors import InputError
 from trialwise.models.bands import averaged_variance
 from trialwise.models.columns import Columns
-from trialwise.models.fit import Fit
+from trialwise.models.fit import Fit, Response, sigmoid
 from trialwise.models.forecast import UpdatedWeights
-from trialwise.models.model import Model, per_weight
+from trialwise.models.model import Model, per_weight, per_weight_text
 from trialwise.models.newton import Expansion, base_rate, find_mode
 from trialwise.models.predictor import predict_logits
 from trialwise.models.problem import Problem
 from trialwise.models.search import best_drift
-from trialwise.models.static import Regression, StaticModel
+from trialwise.models.static import Regression
 from trialwise.models.walk import Walk, first_row_prior
 
-MAX_DRIFTING_COLUMNS = 64
 TOLERANCE = 1e-6  # For the last Newton step of any logit, which leaves an error of about its square.
 # The largest learnt sigma and session_sigma, as shares of the prior SD.
 CEILING = np.array([[1 / 16], [1 / 4]])
@@ -57,6 +56,12 @@ class DynamicModel(Model):
     """
 
     name: ClassVar[str] = "dynamic"
+    phrase: ClassVar[str] = "drifting weights"
+    reference: ClassVar[str] = (
+        "Roy NA, Bak JH, International Brain Laboratory, Akrami A, Brody CD, Pillow JW (2021). Extracting the "
+        "dynamics of behavior in sensory decision-making experiments. Neuron 109, 597-610."
+    )
+    max_columns: ClassVar[int] = 64
     needs_order: ClassVar[bool] = True
     bridges_gaps: ClassVar[bool] = True
     sigma: ArrayLike | None = None
@@ -66,12 +71,22 @@ class DynamicModel(Model):
     def __post_init__(self) -> None:
         check_whole(1, starts=self.starts)
 
+    def methods(self) -> str:
+        def drift(given: ArrayLike | None) -> str:
+            return (
+                "maximised the Laplace evidence"
+                if given is None
+                else f"was set to {per_weight_text(given, 'learnt')}"
+            )
+
+        sessions = "" if self.session_sigma is None else f" Between sessions it {drift(self.session_sigma)}."
+        return (
+            "In the dynamic model each weight took a random walk (Roy et al. 2021), whose step size "
+            f"{drift(self.sigma)}.{sessions} Bands on the weights allow for the uncertainty of a learnt step size."
+        )
+
     def check(self, names: Sequence[str], has_sessions: bool) -> None:
         super().check(names, has_sessions)
-        if len(names) > MAX_DRIFTING_COLUMNS:
-            raise InputError(
-                f"The dynamic model takes at most {MAX_DRIFTING_COLUMNS} columns, not {len(names)}."
-            )
         if self.session_sigma is not None and not has_sessions:
             raise InputError("session_sigma needs sessions=, a label for each row.")
         self._given_sigma(len(names))
@@ -117,7 +132,6 @@ class DynamicModel(Model):
             last=UpdatedWeights(columns.basis, path[-1].copy(), walk.last_covariance, drift),
             learnt=learnt,
             ceiling=ceiling,
-            static=StaticModel(prior_sd=self.prior_sd),
         )
 
     def _coordinates(self, problem: Problem) -> tuple[Columns, Floats | None]:
@@ -162,7 +176,6 @@ class DynamicFit(Fit):
     last: UpdatedWeights
     learnt: Bools
     ceiling: Floats
-    static: StaticModel
 
     @property
     def sigma(self) -> Floats:
@@ -222,6 +235,15 @@ class DynamicFit(Fit):
     def predictor(self) -> UpdatedWeights:
         return self.last
 
+    def response(self, n_rows: int, new_session: Bools | None, rng: np.random.Generator) -> Response:
+        """The fitted path on as many rows as were fitted; otherwise a new walk from the last weights."""
+        path = self.weights
+        if n_rows != len(path):
+            kinds = np.zeros(n_rows, np.intp) if new_session is None else new_session.astype(np.intp)
+            steps = rng.normal(0, np.sqrt(self.last.drift[kinds]))
+            path = self.posterior.columns.weights_on_x(self.last.mean + steps.cumsum(axis=0))
+        return lambda X: sigmoid(predict_logits(path, X))
+
     def _sd(self, uncertain: Bools) -> Floats:
         columns = self.posterior.columns
         intercept = np.ascontiguousarray(columns.basis[columns.intercept])
@@ -236,7 +258,7 @@ class DynamicFit(Fit):
             f"The drift of {self.names[k]!r} reached its upper bound."
             for k in np.flatnonzero(self.sigma_at_bound)
         ]
-        return [*self.static.solve(self.problem)._own_notes(), *bounded]
+        return [*super()._own_notes(), *bounded]
 
 
 def step_counts(problem: Problem) -> Floats:

@@ -1,6 +1,7 @@
 """A fitted model, which answers for itself. Each model's own kind of fit overrides what differs."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -8,13 +9,28 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Floats, Ints, as_array, as_floats, check_aligned
-from trialwise.errors import InputError, listing
+from trialwise.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    as_array,
+    as_codes,
+    as_floats,
+    check_aligned,
+    check_lengths,
+    check_whole,
+)
+from trialwise.errors import InputError, counted, listing
+from trialwise.metrics.dependence import Dependence
+from trialwise.models.columns import separating_columns
 from trialwise.models.predictor import FixedWeights, Predictor, predict_logits
-from trialwise.models.problem import Problem, as_design
+from trialwise.models.problem import Problem, as_design, session_starts
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Tables = dict[str, dict[str, Any]]  # Each table's columns.
+Response = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -76,12 +92,17 @@ class Fit:
         """A row a weight. Dynamic weights and their SDs are averaged over time. A redundant one is NaN."""
         import pandas as pd
 
-        return pd.DataFrame(self.parameters()).set_index("column")
+        frame = pd.DataFrame(self.parameters())
+        return frame.set_index([key for key in ("state", "column") if key in frame])
 
     def parameters(self) -> dict[str, Any]:
         """The columns of `to_frame`."""
         columns = {"weight": self.mean_weights, "sd": np.atleast_2d(self.weight_sd).mean(axis=0)}
         return {"column": self.names, **{name: self._known(values) for name, values in columns.items()}}
+
+    def tables(self, dependence: Dependence | None = None) -> Tables:
+        """The tables to save, by name. Errors allow for the rows' `dependence` if the model does not itself."""
+        return {"weights": self.parameters()}
 
     def measures(self) -> dict[str, float]:
         """What can be averaged over animals, by name."""
@@ -107,8 +128,37 @@ class Fit:
         """What is saved, to predict new rows with."""
         return FixedWeights(self.weights)
 
+    def simulate(self, X: ArrayLike, seed: int = 0, sessions: ArrayLike | None = None) -> Floats:
+        """Draw an outcome, 1 or 0, for each row of X; NaN where X is blank.
+
+        A switching model draws new states. Without `sessions`, as many rows as were fitted have the same ones.
+        """
+        design = as_design(X)
+        check_whole(0, seed=seed)
+        check_lengths(X=design, sessions=sessions)
+        if design.shape[1] != len(self.names):
+            raise InputError(
+                f"The fit has {len(self.names)} weights, but X has {counted(design.shape[1], 'column')}."
+            )
+        new_session = self.problem.new_session if len(design) == len(self.problem.y) else None
+        if sessions is not None:
+            new_session = session_starts(as_codes(sessions, "sessions"))
+        rng = np.random.default_rng(seed)
+        p = self.response(len(design), new_session, rng)(design)
+        return np.where(np.isnan(p), np.nan, rng.random(len(p)) < p)
+
+    def response(self, n_rows: int, new_session: Bools | None, rng: np.random.Generator) -> Response:
+        """Draw whatever is hidden on so many rows, and give the function from their X to their probabilities."""
+        return lambda X: sigmoid(self.predictor().logits(X, np.full(n_rows, np.nan), new_session))
+
     def _own_notes(self) -> list[str]:
-        return []
+        y = self.problem.outcomes
+        if y.min() == y.max():
+            return ["Only one outcome occurs, so the prior sets the size of the weights."]
+        return [
+            f"{self.names[k]!r} separates the outcomes, so the prior sets the size of its weight."
+            for k in np.flatnonzero(separating_columns(self.problem.columns, y))
+        ]
 
     def _known(self, values: Floats) -> Floats:
         """Of a column that is zero or redundant nothing is known, which is not a weight of 0."""

@@ -1,9 +1,9 @@
 """What every model shares: the prior, and the public way to fit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,15 +11,22 @@ from numpy.typing import ArrayLike
 from trialwise.arrays import Floats, as_array, as_floats
 from trialwise.errors import InputError
 from trialwise.models.columns import Columns
-from trialwise.models.fit import Fit
-from trialwise.models.problem import Problem, as_problem
+from trialwise.models.fit import Fit, Tables
+from trialwise.models.problem import MAX_COLUMNS, Problem, as_problem
 
 DEFAULT_PRIOR_SD = 16.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Model(ABC):
+    """A model is a name and a `solve`. Everything else here has a default."""
+
     name: ClassVar[str]
+    phrase: ClassVar[str] = ""  # How a sentence names it.
+    reference: ClassVar[str] = ""
+    plainness: ClassVar[int] = 0  # A verdict falls back on the plainest model that is not clearly behind.
+    family: ClassVar[str] = ""  # Within one, it falls back on the smallest `size`.
+    max_columns: ClassVar[int] = MAX_COLUMNS
     needs_order: ClassVar[bool] = False  # Whether it takes rows to be in time order.
     bridges_gaps: ClassVar[bool] = False  # Whether it reaches a held-out stretch from the rows at its edges.
     prior_sd: ArrayLike | None = None
@@ -34,7 +41,8 @@ class Model(ABC):
         y : array, (T,)
             The outcomes, NaN where no choice was observed.
         sessions : array, (T,), optional
-            A label for each row. A new session starts wherever it changes. The static model ignores it.
+            A label for each row. A new session starts wherever it changes. The static and lapse
+            models ignore it.
         """
         return self.solve(self.identified(as_problem(X, y, sessions)))
 
@@ -44,7 +52,28 @@ class Model(ABC):
 
     def check(self, names: Sequence[str], has_sessions: bool) -> None:
         """Refuse settings that cannot suit such a problem, before any work is done."""
+        if len(names) > self.max_columns:
+            raise InputError(
+                f"The {self.family or self.name} model takes at most {self.max_columns:,} columns, not {len(names):,}."
+            )
         self._prior_sd(len(names))
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any], size: int | None = None) -> list[Self]:
+        """The models that this one's name stands for, under the options of a whole analysis."""
+        return [cls(**{field.name: options[field.name] for field in fields(cls) if field.name in options})]
+
+    @property
+    def size(self) -> int:
+        return 0
+
+    def methods(self) -> str:
+        """A sentence for a paper."""
+        return f"A model named {self.name} was fitted too."
+
+    def across_units(self, tables: list[Tables], scale: Mapping[str, float]) -> list[dict[str, float]]:
+        """Each unit's further measures, where those need every unit's `Fit.tables`."""
+        return [{} for _ in tables]
 
     def for_folds(self) -> Self:
         """The same model, with any cheaper search that suffices inside a fold."""
@@ -82,3 +111,9 @@ def per_weight(setting: ArrayLike | None, width: int, name: str) -> Floats:
     if ((values < 0) | (values > 1e30)).any():
         raise InputError(f"{name} must be at most 1e30 and not negative, but it is {setting!r}.")
     return np.broadcast_to(values, width)
+
+
+def per_weight_text(setting: ArrayLike, blank: str) -> str:
+    values = np.ravel(np.array(setting, dtype=np.float64))
+    listed = ", ".join(blank if np.isnan(value) else f"{value:g}" for value in values)
+    return listed + (" (the intercept's first)" if len(values) > 1 else "")

@@ -44,6 +44,11 @@ class Problem:
         return scaled_columns(self.X, self.scored, self.whole.columns if self.whole else None)
 
     @cached_property
+    def workings(self) -> dict[str, Any]:
+        """Where models keep what others that are fitted to this problem can use."""
+        return {}
+
+    @cached_property
     def redundant(self) -> dict[int, list[int]]:
         """Each column that says nothing beyond some others, with those."""
         return redundant_columns(self.columns)

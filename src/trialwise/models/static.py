@@ -13,9 +13,9 @@ from trialwise.errors import InputError, listing
 from trialwise.metrics.dependence import Dependence
 from trialwise.metrics.intervals import t_limits
 from trialwise.models.columns import Columns, separating_columns
-from trialwise.models.fit import Fit
+from trialwise.models.fit import Fit, Tables
 from trialwise.models.forecast import UpdatedWeights
-from trialwise.models.model import Model
+from trialwise.models.model import Model, per_weight_text
 from trialwise.models.newton import Expansion, Mode, base_rate, expand, find_mode
 from trialwise.models.problem import Problem, as_problem
 from trialwise.models.sandwich import robust_errors
@@ -47,6 +47,16 @@ class StaticModel(Model):
     """
 
     name: ClassVar[str] = "static"
+    phrase: ClassVar[str] = "fixed weights"
+    plainness: ClassVar[int] = 2
+
+    def methods(self) -> str:
+        prior = "16 divided by its column's scale"
+        if self.prior_sd is not None:
+            prior = per_weight_text(self.prior_sd, "default")
+        return (
+            f"The static model was logistic regression, with a Gaussian prior on each weight of SD {prior}."
+        )
 
     def solve(self, problem: Problem) -> "StaticFit":
         columns, regression, mode = _regress(self, problem)
@@ -114,6 +124,9 @@ class StaticFit(Fit):
 
         return pd.DataFrame(self.parameters(Dependence(ordered, groups))).set_index("column")
 
+    def tables(self, dependence: Dependence | None = None) -> Tables:
+        return {"weights": self.parameters(dependence)}
+
     def parameters(self, dependence: Dependence | None = None) -> dict[str, Any]:
         found = super().parameters()
         if dependence is None:
@@ -140,15 +153,9 @@ class StaticFit(Fit):
         return self.columns.basis @ self._whiten.T
 
     def _own_notes(self) -> list[str]:
-        y = self.problem.outcomes
-        if y.min() == y.max():
-            return ["Only one outcome occurs, so the prior sets the size of the weights."]
-        alone = separating_columns(self.columns, y)
-        notes = [
-            f"{self.names[k]!r} separates the outcomes, so the prior sets the size of its weight."
-            for k in np.flatnonzero(alone)
-        ]
-        if others := [self.names[k] for k in np.flatnonzero(self.prior_set & ~alone)]:
+        notes, y = super()._own_notes(), self.problem.outcomes
+        unexplained = self.prior_set & ~separating_columns(self.problem.columns, y) & (y.min() < y.max())
+        if others := [self.names[k] for k in np.flatnonzero(unexplained)]:
             notes.append(f"The prior, more than the outcomes, sets the weight of {listing(others)}.")
         return notes
 

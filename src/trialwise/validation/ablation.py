@@ -147,7 +147,7 @@ def ablate(
     if split is None and math.isnan(full.log_evidence):
         several = problem.new_session is not None and problem.new_session.sum() >= 2
         split = WholeSessions() if several else Forecast() if model.needs_order else Blocks()
-    held_out = None if split is None else validate([model.for_folds()], full.problem, split, Dependence())[0]
+    held_out = None if split is None else validate([model], full.problem, split, Dependence())[0]
     return ablate_fit(model, full, terms, Dependence(), split, held_out)
 
 
@@ -173,7 +173,7 @@ def ablate_fit(
             ratio = fit.log_evidence / evidence
             shares[name] = 100 * (_row_log_likelihoods(fit) - _row_log_likelihoods(full) * ratio) / evidence
         if held_out is not None:
-            (cv,) = validate([model.for_folds()], reduced, split, dependence)
+            (cv,) = validate([model], reduced, split, dependence)
             lost = compare_bits(held_out, cv)
             bits[name] = Estimate(
                 lost.difference, lost.low, lost.high, lost.p, lost.method, lost.se, lost.degrees

@@ -33,7 +33,7 @@ def model_predictions(models: list[Model], problem: Problem, sees: str, fold: Fo
         future = replace(training, y=problem.y).rows(slice(first, last + 1))
         training = training.rows(slice(first))
     for model in models:
-        fit = model.solve(training)
+        fit = model.for_folds().solve(training)
         if sees == "all":
             logits = fit.forecast_logits(future)
         elif sees == "session":
