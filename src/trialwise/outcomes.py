@@ -31,11 +31,14 @@ def label_key(label: Any) -> float | str | None:
     return None if np.isnan(number) else number
 
 
-def as_outcomes(y: ArrayLike, positive: object = None, negative: object = None, name: str = "y") -> Floats:
+def as_outcomes(
+    y: ArrayLike, positive: object = None, negative: object = None, name: str = "y", known: bool = False
+) -> Floats:
     """Decode outcomes.
 
     0/1, -1/+1, true/false and yes/no are understood. Any other labels need `positive`; every other label
     then counts as negative or, if `negative` is given too, is masked. Blanks are always masked.
+    Labels that are `known` from other rows need not occur in these.
     """
     plain = positive is None and negative is None and not hasattr(getattr(y, "dtype", None), "categories")
     if plain and (values := as_column(y, name)).dtype.kind in "biuf":
@@ -53,6 +56,8 @@ def as_outcomes(y: ArrayLike, positive: object = None, negative: object = None, 
         raise InputError(f"{name} must hold yes/no outcomes, but it holds {len(labels):,} different values.")
     keys = [label_key(label) for label in labels]
     present = {key: label for key, label in zip(keys, labels, strict=True) if key is not None}
+    if known:
+        present |= {label_key(label): label for label in (positive, negative) if label is not None}
     yes, no = _chosen_keys(present, positive, negative, name)
     decoded = [
         1.0 if key == yes else 0.0 if key is not None and no in (None, key) else np.nan for key in keys

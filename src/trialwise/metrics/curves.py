@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from trialwise.arrays import Floats, as_array, as_floats
 from trialwise.compiled import kernel, reads
 from trialwise.errors import InputError
-from trialwise.metrics.ranking import can_rank, sorted_sides, tally
+from trialwise.metrics.ranking import Tally, can_rank, sorted_sides, tally
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,6 +93,11 @@ def roc_curve(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None)
     tpr /= tpr[-1] or np.nan
     fpr /= fpr[-1] or np.nan
     return RocCurve(fpr, tpr, thresholds, min(_trapezoids(fpr, tpr), 1.0) if defined else np.nan)
+
+
+def trapezoid_area(counts: Tally) -> float:
+    """The area of `roc_curve`, from a tally that has both outcomes."""
+    return min(_trapezoids(counts.fp, counts.tp) / float(counts.fp[-1] * counts.tp[-1]), 1.0)
 
 
 def precision_recall_curve(

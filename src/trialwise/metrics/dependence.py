@@ -71,7 +71,7 @@ class Estimate(Record):
         floor: float = 0.0,
     ) -> "Estimate":
         """For a value whose error is the sum of these terms, less their mean. The rest adds variance."""
-        se, degrees = _error_of_sum(terms - terms.mean(), units)
+        se, degrees = _error_of_sum(terms, units) if math.isfinite(value) else (math.nan, 0)
         se = math.sqrt(se**2 * widening + floor)
         return cls(value, *t_limits(value, se, degrees), method if degrees else "none", se, degrees)
 
@@ -90,14 +90,13 @@ class Estimate(Record):
 
 
 def _error_of_sum(terms: Floats, units: Ints | None) -> tuple[float, float]:
-    """The standard error of a sum of terms that are centred on their mean, and its degrees of freedom."""
+    """The standard error of a sum of terms less their mean, and its degrees of freedom."""
+    n = len(terms)
     if units is None:
-        n = len(terms)
-        return (math.sqrt(np.sum(terms**2) * n / (n - 1)), n - 1) if n >= FEWEST_UNITS else (math.nan, 0)
-    shares = np.bincount(units) / len(units)
+        return (math.sqrt(terms.var(ddof=1) * n), n - 1) if n >= FEWEST_UNITS else (math.nan, 0)
+    shares = np.bincount(units) / n
     if len(shares) < FEWEST_UNITS:
         return math.nan, 0
-    variance, degrees = unit_variance(
-        Units(shares[:, np.newaxis], np.bincount(units, terms).astype(float)[:, np.newaxis])
-    )
+    sums = np.bincount(units, terms) - shares * terms.sum()
+    variance, degrees = unit_variance(Units(shares[:, np.newaxis], sums[:, np.newaxis]))
     return math.sqrt(variance), degrees

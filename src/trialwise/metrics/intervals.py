@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -220,6 +220,10 @@ def holm(p_values: ArrayLike) -> Floats:
 def _check_options(level: float, ordered: object = None) -> None:
     if not (is_number(level) and 0 < level < 1):
         raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    check_order_option(ordered)
+
+
+def check_order_option(ordered: object) -> None:
     if not isinstance(ordered, bool | np.bool_ | None):
         raise InputError(f"ordered must be True, False or None, not {ordered!r}.")
 
@@ -319,6 +323,15 @@ def t_limits(estimate: float, se: float, degrees: float, level: float = 0.95) ->
         return estimate, estimate, float(estimate == 0)
     half = -float(special.stdtrit(degrees, (1 - level) / 2)) * se
     return estimate - half, estimate + half, 2 * float(special.stdtr(degrees, -abs(estimate) / se))
+
+
+def wilson_limits(rate: Any, n: Any, degrees: float = math.inf) -> tuple[Any, Any]:
+    """Wilson's 95% limits for a rate on n independent rows."""
+    pull = special.stdtrit(degrees, 0.975) ** 2 / n
+    half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    # Clipped, since rounding could leave a rate of 0 or 1 outside its own limits.
+    low, high = (rate + pull / 2 - half) / (1 + pull), (rate + pull / 2 + half) / (1 + pull)
+    return np.clip(low, 0, rate), np.clip(high, rate, 1)
 
 
 def _bounds(auc: float, pairs: int, level: float) -> tuple[float, float]:

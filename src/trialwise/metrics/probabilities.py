@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from trialwise.arrays import Bools, Floats, is_number
 from trialwise.errors import InputError
+from trialwise.metrics.intervals import wilson_limits
 from trialwise.metrics.ranking import sorted_sides, tally
 from trialwise.metrics.rows import require_rows, scored_rows
 
@@ -82,16 +82,13 @@ def calibration_curve(probabilities: ArrayLike, y: ArrayLike, n_bins: int = 10) 
     starts = np.flatnonzero(np.diff(np.floor(middle_ranks * min(n_bins, total) / total), prepend=-1))
     n = np.add.reduceat(rows, starts)
     observed = np.add.reduceat(hits, starts) / n
-
-    pull = special.ndtri(0.975) ** 2 / n
-    half = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4)
+    low, high = wilson_limits(observed, n)
     return pd.DataFrame(
         {
             "predicted": np.add.reduceat(values * rows, starts) / n,
             "observed": observed,
             "n": n.astype(np.int64),
-            # Clipped, since rounding could leave a rate of 0 or 1 outside its own limits.
-            "low": np.clip((observed + pull / 2 - half) / (1 + pull), 0, observed),
-            "high": np.clip((observed + pull / 2 + half) / (1 + pull), observed, 1),
+            "low": low,
+            "high": high,
         }
     )

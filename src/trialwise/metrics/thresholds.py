@@ -1,14 +1,14 @@
 """Turn scores into decisions: a row is predicted positive when its score is at least the threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from trialwise.arrays import as_array, as_column, as_floats, is_number
+from trialwise.arrays import Floats, as_array, as_column, as_floats, check_aligned, is_number, outgrows_floats
 from trialwise.errors import InputError
-from trialwise.metrics.ranking import Tally, sorted_sides, tally
+from trialwise.metrics.ranking import sorted_sides, tally
 from trialwise.metrics.results import Record
 from trialwise.metrics.rows import missing_outcome, require_rows, scored_rows
 
@@ -48,7 +48,12 @@ class BestThreshold(Record):
 
 
 def threshold_table(
-    scores: ArrayLike, y: ArrayLike, thresholds: ArrayLike | None = None, weights: ArrayLike | None = None
+    scores: ArrayLike,
+    y: ArrayLike,
+    thresholds: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    *,
+    lower: bool = False,
 ) -> "pd.DataFrame":
     """Rates and counts at each threshold.
 
@@ -58,6 +63,8 @@ def threshold_table(
         As for `auc_score`.
     thresholds
         A grid, whose order is kept. By default every distinct score, highest first.
+    lower
+        True if a low score means positive. A row is then predicted positive at or below the threshold.
 
     Returns
     -------
@@ -73,6 +80,10 @@ def threshold_table(
     """
     import pandas as pd
 
+    if lower:
+        grid = None if thresholds is None else negated(_as_grid(thresholds, "thresholds"))
+        table = threshold_table(negated(scores, y=y, weights=weights), y, grid, weights)
+        return table.assign(threshold=negated(table["threshold"]))
     counts = tally(sorted_sides(scores, y, weights))
     positives, negatives = counts.tp[-1], counts.fp[-1]
     require_rows(positives + negatives)
@@ -94,37 +105,51 @@ def threshold_table(
 
 
 def best_threshold(
-    scores: ArrayLike, y: ArrayLike, sensitivity: float | None = None, specificity: float | None = None
+    scores: ArrayLike,
+    y: ArrayLike,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
+    *,
+    lower: bool = False,
 ) -> BestThreshold:
     """The score that serves best as a threshold.
 
     By default it maximises Youden's index, sensitivity + specificity - 1; of equals, the highest is taken.
     Given a required `sensitivity`, it is the most specific of those that reach it, and the other way about.
     If no score reaches a required specificity, the threshold is one that no row reaches, as in `roc_curve`.
+    `lower` is as for `threshold_table`.
 
     Examples
     --------
     >>> print(best_threshold([0.1, 0.4, 0.35, 0.8], [0, 0, 1, 1], sensitivity=0.9))
     Threshold 0.35: sensitivity 100.0%, specificity 50.0%, accuracy 75.0%.
     """
-    if sensitivity is not None and specificity is not None:
-        raise InputError("Require a sensitivity or a specificity, not both: each one settles the other.")
-    for name, rate in (("sensitivity", sensitivity), ("specificity", specificity)):
-        if rate is not None and not (is_number(rate) and 0 <= rate <= 1):
-            raise InputError(f"{name} must be a number from 0 to 1, not {rate!r}.")
+    check_required(sensitivity, specificity)
+    if lower:
+        found = best_threshold(negated(scores, y=y), y, sensitivity, specificity)
+        return replace(found, threshold=0 - found.threshold)
     counts = tally(sorted_sides(scores, y))
     positives, negatives = counts.tp[-1], counts.fp[-1]
     if reason := missing_outcome(positives, negatives):
         raise InputError(reason)
-    point = best_point(counts, sensitivity, specificity)
+    point = best_point(counts.tp, counts.fp, sensitivity, specificity)
     tp, tn = counts.tp[point], negatives - counts.fp[point]
     rates = tp / positives, tn / negatives, (tp + tn) / (positives + negatives)
     return BestThreshold(counts.thresholds.item(point), *map(float, rates))
 
 
-def best_point(counts: Tally, sensitivity: float | None = None, specificity: float | None = None) -> int:
-    """Where in the tally `best_threshold` lies."""
-    _, tp, fp = counts
+def check_required(sensitivity: float | None, specificity: float | None) -> None:
+    if sensitivity is not None and specificity is not None:
+        raise InputError("Require a sensitivity or a specificity, not both: each one settles the other.")
+    for name, rate in (("sensitivity", sensitivity), ("specificity", specificity)):
+        if rate is not None and not (is_number(rate) and 0 <= rate <= 1):
+            raise InputError(f"{name} must be a number from 0 to 1, not {rate!r}.")
+
+
+def best_point(
+    tp: Floats, fp: Floats, sensitivity: float | None = None, specificity: float | None = None
+) -> int:
+    """Where in a tally `best_threshold` lies."""
     if sensitivity is not None:
         first = np.argmax(tp / tp[-1] >= sensitivity)
         return int(np.searchsorted(fp, fp[first], "right")) - 1  # Take any further hits that cost nothing.
@@ -134,8 +159,26 @@ def best_point(counts: Tally, sensitivity: float | None = None, specificity: flo
     return 1 + int(np.argmax(tp[1:] * fp[-1] - fp[1:] * tp[-1]))  # In counts, so that equals stay equal.
 
 
-def accuracy(scores: ArrayLike, y: ArrayLike, threshold: float = 0.5) -> Accuracy:
+def negated(scores: ArrayLike, **others: ArrayLike | None) -> NDArray[Any]:
+    """Minus each score, exactly, whatever its type."""
+    check_aligned(scores=scores, **others)
+    column = as_column(scores, "scores")
+    numbers = column if column.dtype.kind == "f" else as_floats(column, "scores")
+    if not outgrows_floats(numbers) or (column.dtype.kind == "f" and not hasattr(scores, "isna")):
+        return 0 - numbers
+    return np.array(
+        [
+            np.nan if blank else -value
+            for value, blank in zip(np.array(scores, object).ravel(), np.isnan(numbers), strict=True)
+        ],
+        object,
+    )
+
+
+def accuracy(scores: ArrayLike, y: ArrayLike, threshold: float = 0.5, *, lower: bool = False) -> Accuracy:
     """Accuracy at a threshold, beside what always guessing the commoner outcome gives.
+
+    `lower` is as for `threshold_table`.
 
     Examples
     --------
@@ -145,6 +188,8 @@ def accuracy(scores: ArrayLike, y: ArrayLike, threshold: float = 0.5) -> Accurac
     grid = _as_grid(threshold, "threshold")
     if len(grid) != 1:
         raise InputError("threshold must be one number; threshold_table takes several.")
+    if lower:
+        return replace(accuracy(negated(scores, y=y), y, negated(grid).item()), threshold=grid.item())
     rows = scored_rows(scores, y)
     require_rows(n := len(rows.scores))
     values = rows.scores if rows.levels is None else rows.levels.astype(object)[rows.scores.astype(np.int64)]

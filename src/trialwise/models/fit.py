@@ -173,8 +173,13 @@ class Fit:
         score = f"log evidence {self.log_evidence:.2f}"
         if math.isnan(self.log_evidence):
             score = f"log-likelihood {self.log_likelihood:.2f}"
-        table = self.to_frame().to_string(float_format="{:.4g}".format)
-        return "\n".join([f"{self.model.capitalize()} fit, {score}", table, *self.notes])
+        import pandas as pd
+
+        tables = (
+            pd.DataFrame(table).to_string(index=False, float_format="{:.4g}".format)
+            for table in self.tables().values()
+        )
+        return "\n".join([f"{self.model.capitalize()} fit, {score}", "\n\n".join(tables), *self.notes])
 
 
 def sigmoid(logits: Floats) -> Floats:

@@ -10,17 +10,19 @@ from scipy.special import expit, logit
 
 from trialwise.arrays import Bools, Floats, Ints
 from trialwise.compiled import kernel, reads, writes
+from trialwise.metrics.dependence import Dependence
 from trialwise.models import chain
 from trialwise.models.ascent import Climb, observed_covariance
 from trialwise.models.columns import Columns
-from trialwise.models.fit import Fit
+from trialwise.models.fit import Fit, Tables
 from trialwise.models.model import Model
 from trialwise.models.newton import base_rate, find_mode
 from trialwise.models.predictor import Predictor, predict_logits
 from trialwise.models.problem import Problem
+from trialwise.models.sandwich import robust_limits
 from trialwise.models.static import Regression
 
-SIDES = ("lapse_floor", "lapse_ceiling_gap")
+SIDES = ("floor", "ceiling_gap")
 # Twice each rate has a Beta prior with these parameters, as a density of its logit.
 _PRIOR = np.array([0.5, 2.0])
 _STARTS = ((0.02, 1.1), (0.15, 2.0))  # A rate, and how much steeper than the static weights.
@@ -114,19 +116,39 @@ class LapseFit(Fit):
         basis = self.columns.basis
         return np.sqrt(np.einsum("jk,jk->j", basis @ self._covariance[:-2, :-2], basis))
 
-    def parameters(self) -> dict[str, Any]:
-        found = super().parameters()
-        rates = {"column": SIDES, "weight": self.lapse, "sd": self.lapse_sd}
-        return {key: [*found[key], *rates[key]] for key in found}
+    def tables(self, dependence: Dependence | None = None) -> Tables:
+        weights, rates = self.parameters(), {"side": SIDES, "rate": self.lapse, "sd": self.lapse_sd}
+        if dependence is not None:
+            found = self._limits(dependence)
+            weights |= {key: self._known(v[:-2]) if v.dtype == float else v[:-2] for key, v in found.items()}
+            rates |= {key: found[key][-2:].clip(0, 0.5) for key in ("sd", "low", "high")}
+        return {"weights": weights, "lapses": rates}
 
     def measures(self) -> dict[str, float]:
-        return super().measures() | dict(zip(SIDES, self.lapse.tolist(), strict=True))
+        return super().measures() | {
+            f"lapse_{side}": rate for side, rate in zip(SIDES, self.lapse.tolist(), strict=True)
+        }
 
     def logits(self, rows: Ints) -> Floats:
         return self.predictor().logits(self.problem.X.take(rows, axis=0))
 
     def predictor(self) -> LapsingWeights:
         return LapsingWeights(self.weights, self.lapse)
+
+    def _limits(self, dependence: Dependence) -> dict[str, Any]:
+        attending = expit(np.einsum("k,kt->t", self.point[:-2], self.columns.values))
+        span, stretch = 1 - self.lapse.sum(), self.lapse * (1 - 2 * self.lapse)
+        p = self.lapse[0] + span * attending
+        by_weights = self.columns.values * (span * attending * (1 - attending))
+        slopes = np.vstack([by_weights, stretch[0] * (1 - attending), -stretch[1] * attending]) / (
+            p * (1 - p)
+        )
+        prior = np.append(self.prior_sd**-2.0, 2 * _PRIOR.sum() * stretch)
+        whiten = np.linalg.inv(np.linalg.cholesky((slopes * (p * (1 - p))) @ slopes.T + np.diag(prior)))
+        root = np.vstack([self.columns.basis @ whiten.T[:-2], stretch[:, np.newaxis] * whiten.T[-2:]])
+        return robust_limits(
+            np.append(self.weights, self.lapse), root, whiten @ slopes, p, self.problem, dependence
+        )
 
     @cached_property
     def _covariance(self) -> Floats:

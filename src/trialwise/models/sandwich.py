@@ -1,12 +1,14 @@
-"""Errors of static weights from how much groups, or stretches of time, disagree about them."""
+"""Errors of fixed weights from how much groups, or stretches of time, disagree about them."""
+
+from typing import Any
 
 import numpy as np
 
 from trialwise.arrays import Floats, Ints
 from trialwise.metrics.dependence import Dependence
+from trialwise.metrics.intervals import t_limits
 from trialwise.metrics.order import is_sorted
 from trialwise.metrics.placements import FEWEST_UNITS
-from trialwise.models.fit import sigmoid
 from trialwise.models.problem import Problem
 from trialwise.outcomes import has_outcome
 
@@ -14,26 +16,28 @@ _MOST_CORRECTED = 200  # The largest units get the small-sample correction; any 
 _MOST_CELLS = 20_000_000
 
 
-def robust_errors(
-    whitened: Floats, logits: Floats, problem: Problem, root: Floats, dependence: Dependence
-) -> tuple[Floats, Floats, str]:
-    """Each weight's error and degrees of freedom, and the units that those come from.
+def robust_limits(
+    estimates: Floats, root: Floats, slopes: Floats, p: Floats, problem: Problem, dependence: Dependence
+) -> dict[str, Any]:
+    """Each estimate's error, 95% limits and p-value, and the units that those come from.
 
-    `whitened` is the (K, n) design in coordinates where the posterior is standard normal, and `root` turns
-    those into weights on X.
+    `slopes` is the (K, n) gradient of each row's logit in coordinates where the posterior is standard normal,
+    and `root` turns a step in those into one in the estimates. `p` is each row's fitted probability.
     """
-    p, y = sigmoid(logits), problem.outcomes
-    scores = whitened * (y - p)
+    y = problem.outcomes
+    scores = slopes * (y - p)
     if dependence.ordered is None and is_sorted(y):
         dependence = dependence._replace(ordered=False)
     # Missing mild dependence costs more here than a wide interval does, hence a laxer test than the AUC's.
     units, method = dependence.units(has_outcome(problem.y), scores, p=0.05)
-    if units is None:
-        return np.linalg.norm(root, axis=1), np.full(len(root), np.inf), method
-    if units.max() + 1 < FEWEST_UNITS:
-        return np.full(len(root), np.nan), np.zeros(len(root)), "none"
-    variance, degrees = _bell_mccaffrey(whitened * np.sqrt(p * (1 - p)), scores, units, root)
-    return np.sqrt(variance), degrees, method
+    variance, degrees = (root**2).sum(axis=1), np.full(len(root), np.inf)
+    if units is not None and units.max() + 1 < FEWEST_UNITS:
+        variance, method = variance * np.nan, "none"
+    elif units is not None:
+        variance, degrees = _bell_mccaffrey(slopes * np.sqrt(p * (1 - p)), scores, units, root)
+    sd = np.sqrt(variance)
+    low, high, p_values = np.array([t_limits(*row) for row in zip(estimates, sd, degrees, strict=True)]).T
+    return {"sd": sd, "low": low, "high": high, "p": p_values, "errors_from": np.full(len(sd), method)}
 
 
 def _bell_mccaffrey(design: Floats, scores: Floats, units: Ints, root: Floats) -> tuple[Floats, Floats]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,14 +11,14 @@ from trialwise.arrays import Bools, Floats
 from trialwise.compiled import kernel, reads, writes
 from trialwise.errors import InputError, listing
 from trialwise.metrics.dependence import Dependence
-from trialwise.metrics.intervals import t_limits
+from trialwise.metrics.intervals import check_order_option
 from trialwise.models.columns import Columns, separating_columns
-from trialwise.models.fit import Fit, Tables
+from trialwise.models.fit import Fit, Tables, sigmoid
 from trialwise.models.forecast import UpdatedWeights
 from trialwise.models.model import Model, per_weight_text
 from trialwise.models.newton import Expansion, Mode, base_rate, expand, find_mode
 from trialwise.models.problem import Problem, as_problem
-from trialwise.models.sandwich import robust_errors
+from trialwise.models.sandwich import robust_limits
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -122,22 +122,23 @@ class StaticFit(Fit):
         """
         import pandas as pd
 
-        return pd.DataFrame(self.parameters(Dependence(ordered, groups))).set_index("column")
+        check_order_option(ordered)
+        return pd.DataFrame(self.tables(Dependence(ordered, groups))["weights"]).set_index("column")
 
     def tables(self, dependence: Dependence | None = None) -> Tables:
-        return {"weights": self.parameters(dependence)}
-
-    def parameters(self, dependence: Dependence | None = None) -> dict[str, Any]:
-        found = super().parameters()
         if dependence is None:
-            return found
-        logits = np.einsum("k,kt->t", self.regression.weights, self.columns.values)
-        whitened = np.einsum("jk,kt->jt", self._whiten, self.columns.values)
-        sd, degrees, method = robust_errors(whitened, logits, self.problem, self._root, dependence)
-        limits = np.array([t_limits(*row) for row in zip(self.weights, sd, degrees, strict=True)]).T
-        low, high, p = self._known(np.where(self.prior_set, np.nan, limits))
-        found |= {"sd": self._known(sd), "low": low, "high": high, "p": p}
-        return found | {"set_by_prior": self.prior_set, "errors_from": [method] * len(sd)}
+            return super().tables()
+        p = sigmoid(np.einsum("k,kt->t", self.regression.weights, self.columns.values))
+        slopes = np.einsum("jk,kt->jt", self._whiten, self.columns.values, optimize=len(self.weights) > 16)
+        found = robust_limits(self.weights, self._root, slopes, p, self.problem, dependence)
+        found |= {
+            key: self._known(np.where(self.prior_set, np.nan, found[key])) for key in ("low", "high", "p")
+        }
+        return {
+            "weights": self.parameters()
+            | found
+            | {"sd": self._known(found["sd"]), "set_by_prior": self.prior_set}
+        }
 
     def forecast_logits(self, future: Problem) -> Floats:
         covariance, still = self._whiten.T @ self._whiten, np.zeros(future.X.shape)

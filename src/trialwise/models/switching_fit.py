@@ -12,6 +12,7 @@ from scipy.special import chdtri, expit
 from trialwise.arrays import Bools, Floats, Ints
 from trialwise.errors import counted
 from trialwise.metrics.dependence import Dependence
+from trialwise.metrics.intervals import SDS_IN_95
 from trialwise.models import chain
 from trialwise.models.ascent import observed_covariance
 from trialwise.models.columns import Columns
@@ -129,7 +130,10 @@ class SwitchingFit(Fit):
         likeliest = np.bincount(scored.argmax(axis=1), minlength=len(numbers)) / len(scored)
         states = {"state": numbers, "occupancy": self.occupancy, "most_probable": likeliest}
         moves = {"state": np.repeat(numbers, len(numbers)), "to_state": np.tile(numbers, len(numbers))}
-        return super().tables() | {
+        weights = self.parameters()
+        half = SDS_IN_95 * weights["sd"]
+        return {
+            "weights": weights | {"low": weights["weight"] - half, "high": weights["weight"] + half},
             "states": states | {"dwell_time": self.dwell_times, "initial": self.initial},
             "transitions": moves
             | {"probability": self.transitions.ravel(), "sd": self.transition_sd.ravel()},

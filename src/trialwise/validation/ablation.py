@@ -72,17 +72,25 @@ class Ablation:
         """A row for each column that was dropped."""
         import pandas as pd
 
-        columns = {"evidence_loss": self.evidence_loss, "index": self.index}
-        columns |= {
+        return pd.DataFrame(self.columns()).set_index("term").rename_axis("column")
+
+    def columns(self) -> dict[str, list[Any]]:
+        found: dict[str, Mapping[str, Any]] = {"term": {name: name for name in self.evidence_loss}}
+        found |= {"evidence_loss": self.evidence_loss, "index": self.index}
+        found |= {
             f"index_{end}": {n: getattr(e, end) for n, e in self.index_interval.items()} for end in _ENDS
         }
         if self.held_out_loss is not None:
-            columns["held_out_loss"] = self.held_out_loss
-            columns["bits_loss"] = {name: loss.value for name, loss in self.bits_loss.items()}
-            columns |= {
+            found |= {
+                "held_out_loss": self.held_out_loss,
+                "bits_loss": {n: e.value for n, e in self.bits_loss.items()},
+            }
+            found |= {
                 f"bits_loss_{end}": {n: getattr(e, end) for n, e in self.bits_loss.items()} for end in _ENDS
             }
-        return pd.DataFrame(columns).rename_axis("column")
+        return {
+            key: [values.get(name, math.nan) for name in self.evidence_loss] for key, values in found.items()
+        }
 
     def __repr__(self) -> str:
         title = (
