@@ -9,7 +9,7 @@ from scipy.special import expit
 from trialwise.errors import InputError
 from trialwise.licking.design import build_design_matrix
 from trialwise.licking.events import session_from_events
-from trialwise.licking.simulate import simulate_study, simulated_sessions
+from trialwise.licking.simulate import genotype_of, simulate_study, simulated_sessions
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +105,47 @@ def test_a_session_depends_on_the_seed_but_not_on_the_size_of_the_study(study):
     assert not simulate_study(2, 2, seed=1)[3].table.equals(session.table)
 
 
-@pytest.mark.parametrize("argument", [{"n_mice": 0}, {"n_sessions": 1.5}, {"seed": -1}, {"n_images": 0}])
+def test_planted_effects_reach_the_knock_outs_and_the_novel_sessions():
+    options = {"n_images": 300, "disengagement": False}
+    planted = simulate_study(2, 2, group_effect={"visual": 1}, type_effect={"timing": -0.5}, **options)
+    for session, plain in zip(planted, simulate_study(2, 2, **options), strict=True):
+        added = [genotype_of(session.mouse) == "ko", 0, 0, -0.5 * (session.session_type == "novel")]
+        assert_allclose(session.true_weights[:, 1:], plain.true_weights[:, 1:] + added)
+    assert [genotype_of(session.mouse) for session in planted] == ["wt", "wt", "ko", "ko"]
+
+
+def test_disengagement_is_no_part_of_a_planted_genotype():
+    sessions = simulate_study(8, 1, n_images=50, group_effect={})
+    spells = [genotype_of(session.mouse) for session in sessions if not session.table["true_engaged"].all()]
+    assert spells == ["wt", "ko", "wt", "ko"]
+
+
+def test_extra_weights_give_the_true_probabilities():
+    extra = {"last_bout_rewarded": 0.8, "im003": 1.0, "im012": -1.5}
+    for session in simulate_study(2, 2, extra_weights=extra):
+        table, rewarded, paid, latest = session.table, [], False, False
+        reward_images = set(np.searchsorted(table["time"], session.rewards) - 1)
+        for t, (starts, ends) in enumerate(zip(table["bout_start"] == 1, table["bout_end"], strict=True)):
+            rewarded.append(latest)
+            paid = t in reward_images if starts else paid
+            latest = paid if ends else latest
+        added = table["image_name"].map(lambda name: extra.get(name, 0)) + 0.8 * np.array(rewarded)
+        logits = (build_design_matrix(table)[0] * session.true_weights).sum(axis=1)
+        scored = table["bout_start"].notna()
+        assert_allclose(expit(logits + added * table["true_engaged"])[scored], table["true_p_lick"][scored])
+        assert {name: weight for name, weight in session.true_extra_weights.items() if weight} == extra
+
+
+BAD_EFFECTS = [
+    {"group_effect": {"vision": 1}},
+    {"type_effect": {"bias": "1"}},
+    {"extra_weights": {"im099": 1}},
+]
+
+
+@pytest.mark.parametrize(
+    "argument", [{"n_mice": 0}, {"n_sessions": 1.5}, {"seed": -1}, {"n_images": 0}, *BAD_EFFECTS]
+)
 def test_bad_arguments_are_refused_at_once(argument):
     with pytest.raises(InputError, match=next(iter(argument))):
         simulated_sessions(**argument)

@@ -29,6 +29,8 @@ class Session:
         Sentences on the quality of the data.
     true_weights
         For a simulated session, the (T, 5) weights behind its choices.
+    true_extra_weights
+        For a simulated session, any weights beside those five, by name.
 
     Examples
     --------
@@ -45,6 +47,7 @@ class Session:
     free_rewards: Bools | None = None
     notes: tuple[str, ...] = ()
     true_weights: Floats | None = None
+    true_extra_weights: dict[str, float] | None = None
 
     def to_frame(self) -> pd.DataFrame:
         """Return a copy of the table."""

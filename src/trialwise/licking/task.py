@@ -37,7 +37,15 @@ class Record(NamedTuple):
     rewards: Floats
 
 
-def play(weights: Floats, rng: np.random.Generator) -> Record:
+class Extras(NamedTuple):
+    """Weights beside the five strategies, and the order of the images that they apply to."""
+
+    steps: Ints  # (T,): how far through the set of images a change would move.
+    images: Floats  # (T, images in the set).
+    last_bout_rewarded: Floats  # (T,).
+
+
+def play(weights: Floats, rng: np.random.Generator, extras: Extras | None = None) -> Record:
     """Play a session with these (T, 5) weights, which apply to the strategies before any centring."""
     n = len(weights)
     dropped_frames = rng.random(n) < rng.uniform(0, 0.12)
@@ -58,11 +66,14 @@ def play(weights: Floats, rng: np.random.Generator) -> Record:
     licks: list[int] = []
     rewards: list[int] = []
     due, grace_end, licking_until, last_end, omitted = waits[0], 0, -1, 0, False
+    image, rewarded = 0, False
     for t in range(n):
         change, after_omission = t == due and not sham[t], omitted
         omitted = may_omit[t] and 0 < t < due - 1 and not after_omission
         if change or omitted:
             is_change[t], is_omission[t] = change, omitted
+        if change and extras:
+            image = (image + extras.steps[t]) % extras.images.shape[1]
         if t == due:
             grace_end = t + _GRACE
             due = grace_end + waits[t]
@@ -73,12 +84,14 @@ def play(weights: Floats, rng: np.random.Generator) -> Record:
         logit = bias[t] + timed[t] * timing[t]
         if change or omitted or after_omission:
             logit += visual[t] * change + omission[t] * omitted + post_omission[t] * after_omission
+        if extras:
+            logit += extras.images[t, image] * (not omitted) + extras.last_bout_rewarded[t] * rewarded
         logits[t], bout_start[t] = logit, 0.0
         if logit > thresholds[t]:
             first = max(onsets[t] + latencies[t], licks[-1] + _FRAMES_BETWEEN_BOUTS if licks else 0)
             count = long[t] if change else short[t]  # Drinking takes a while.
             licks += range(first, min(first + count * paces[t], last_frame + 1), paces[t])
-            if change:
+            if rewarded := change:
                 rewards.append(first)
             licking_until = last_end = bisect_left(onsets, licks[-1]) - 1
             bout_start[t], bout_end[last_end] = 1.0, True
