@@ -38,7 +38,7 @@ def test_named_labels():
 @pytest.mark.parametrize(
     ("y", "options", "message"),
     [
-        ([1, 2], {}, "'1', '2'.*--positive"),
+        ([1, 2], {}, "'1', '2'.*positive="),
         ([-1, 0, 1], {}, "'-1', '0', '1'"),
         (np.arange(5000), {}, "5,000 different values"),
         (["a", "b"], {"positive": "c"}, "'a', 'b'.*'c' never occurs"),

@@ -65,11 +65,11 @@ def merged_labels(
     if alleles:
         raise InputError(
             f"The labels {listing(sorted(alleles), most=27)} differ only in letter case, as genotypes do. "
-            "Say whether that matters: --case keep tells them apart, and --case fold merges them."
+            "Say whether that matters: case='keep' tells them apart, and case='fold' merges them."
         )
     if merges and column is not None:
         named = "; ".join(f"{listing(others)} as {first!r}" for first, *others in merges.values())
-        fix = " To tell letter cases apart, use --case keep." if case is None else ""
+        fix = " To tell letter cases apart, use case='keep'." if case is None else ""
         warn(f"In the column {column!r}, read {named}.{fix}")
     commonest = {text: group[0] for group in spellings.values() for text in group}
     return [commonest.get(text) for text in tidy]

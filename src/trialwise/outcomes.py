@@ -69,13 +69,13 @@ def _chosen_keys(present: dict[Any, Any], positive: object, negative: object, na
     found = listing(sorted(str(label).strip() for label in present.values()))
     if positive is None:
         if negative is not None:
-            raise InputError("A negative label needs a positive one beside it (--positive LABEL).")
+            raise InputError("A negative label needs a positive one beside it: name that with positive=.")
         for no, yes in _UNDERSTOOD:
             if present.keys() <= {no, yes}:
                 return yes, no
         raise InputError(
             f"{name} holds the labels {found}, and only 0/1, -1/+1, true/false and yes/no are understood. "
-            "Say which is the positive outcome with --positive LABEL. For a function without that option, "
+            "Say which is the positive outcome with positive=. For a function without that option, "
             "recode them as in `y.map({'right': 1, 'left': 0})`, which keeps blanks and other labels masked."
         )
     if not present:

@@ -102,7 +102,7 @@ def check_clocks(onsets: Floats, changes: Floats, licks: Floats, earned: Floats,
     if not rewarded:
         raise InputError(
             f"{refuse('licks', licks, evidence)} If changes in your task do not wait for the mouse to stop "
-            "licking, say so with --open-loop."
+            "licking, say so with open_loop=True."
         )
 
 

@@ -100,7 +100,7 @@ class Request:
             names = listing(name for name in positions if positions[name] == i)
             faults.append(f"The names {names} are one column. Use it in one role, or copy it.")
         if faults and not any(char.isalpha() for cell in header for char in cell) and self.has_header:
-            faults.append("If the table has no header, use --no-header, and name its columns 1, 2 and so on.")
+            faults.append("If the table has no header, use header=False, and name its columns 1, 2 and so on.")
         if faults:
             raise InputError(" ".join(faults))
         return positions

@@ -132,7 +132,7 @@ def _parse(written: pa.ChunkedArray, notation: Notation, words_allowed: bool) ->
             raise MostlyWords
         others = f", nor are {rows(words) - 1:,} more." if rows(words) > 1 else "."
         fix = " If the column holds categories, name them all with words." if words_allowed else ""
-        raise fault(words, f"is not a number{others} If it stands for a blank, name it with --na.{fix}")
+        raise fault(words, f"is not a number{others} If it stands for a blank, name it with na=.{fix}")
 
     if point.false_count and comma.false_count:
         odd = pc.and_(point if rows(point) < rows(comma) else comma, pc.xor(point, comma))

@@ -111,7 +111,7 @@ def kinds_of(**asked: Iterable[str]) -> dict[str, str]:
 
 def read_request(path: StrPath, request: Request) -> pd.DataFrame:
     if request.case not in CASES:
-        raise InputError(f"--case must be 'keep' or 'fold', not {request.case!r}.")
+        raise InputError(f"case= must be 'keep' or 'fold', not {request.case!r}.")
     path = Path(path)
     with faults_of(path):
         frame = _convert(_read_grid(path, request))

@@ -68,10 +68,13 @@ class Encoding:
         values = {factor.text: factor.values(rows) for factor in encoding.factors}
         faults = {} if missing in ("zero", "median") else blanks
         known = ~np.logical_or.reduce([np.zeros_like(scored), *faults.values()])
-        faults = faults | {
-            text: is_blank(found) & scored & known for text, found in values.items() if text not in faults
-        }
-        dropped = _dropped(faults, missing, len(scored))
+        undefined = {text: is_blank(found) & scored & known for text, found in values.items()}
+        if missing != "drop":
+            _refuse_blanks(
+                faults, ", missing='zero' reads such a cell as 0, and missing='median' fills it in"
+            )
+            _refuse_blanks(undefined, "")
+        dropped = np.logical_or.reduce([~known, *undefined.values()])
         for text, found in values.items():
             if isinstance(found, Labels):
                 encoding.levels[text] = _levels(text, found, scored & ~dropped)
@@ -142,15 +145,23 @@ class Encoding:
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        return cls(
-            **{**saved, "terms": [tuple(Factor(**factor) for factor in term) for term in saved["terms"]]}
-        )
+        """What was saved is checked as if it had been typed: it may be anyone's."""
+        try:
+            terms = [tuple(Factor(**factor) for factor in term) for term in saved["terms"]]
+            encoding = cls(**{**saved, "terms": terms})
+            encoding._check_size(0)
+        except (TypeError, LookupError, AttributeError) as error:
+            raise InputError(f"The saved terms are damaged ({error!r}).") from None
+        return encoding
+
+    @cached_property
+    def _present(self) -> set[frozenset[str]]:
+        return {frozenset(), *(frozenset(factor.text for factor in term) for term in self.terms)}
 
     def _choices(self, term: Term) -> Iterator[list[tuple[str, int | None]]]:
         """As in R, a factor keeps its first level unless the term without it is in the model too."""
-        present = {frozenset(), *(frozenset(factor.text for factor in other) for other in self.terms)}
         for factor in term:
-            first = int(frozenset(other.text for other in term if other is not factor) in present)
+            first = int(frozenset(other.text for other in term if other is not factor) in self._present)
             levels = self.levels.get(factor.text)
             yield [(factor.text, k) for k in ([None] if levels is None else range(first, len(levels)))]
 
@@ -238,20 +249,16 @@ class _Rows:
         return values if absent is None else replace(values, codes=np.where(absent, NONE, values.codes))
 
 
-def _dropped(blanks: dict[str, Bools], missing: str, n_rows: int) -> Bools:
+def _refuse_blanks(blanks: dict[str, Bools], other_fixes: str) -> None:
     faults = [
         f"{name!r} is blank or infinite on {counted(int(blank.sum()), 'row')} with an outcome"
         for name, blank in blanks.items()
         if blank.any()
     ]
-    if faults and missing != "drop":
-        others = ", --missing zero reads such a cell as 0, and --missing median fills it in" * (
-            missing == "error"
-        )
+    if faults:
         raise InputError(
-            f"{'; '.join(faults)}. Say what that means: --missing drop leaves those rows out{others}."
+            f"{'; '.join(faults)}. Say what that means: missing='drop' leaves those rows out{other_fixes}."
         )
-    return np.logical_or.reduce([np.zeros(n_rows, np.bool_), *blanks.values()])
 
 
 def _levels(text: str, labels: Labels, scored: Bools) -> list[str]:
@@ -260,7 +267,7 @@ def _levels(text: str, labels: Labels, scored: Bools) -> list[str]:
         raise InputError(
             f"The predictor {text!r} has {len(found):,} different labels on {scored.sum():,} rows, "
             f"like an id or a date. The limit is {MAX_LEVELS} levels, with two rows a level on "
-            "average. Leave it out, or pass it as --group."
+            "average. Leave it out, or pass it as group=."
         )
     if labels.base is not None and labels.base not in found:
         raise InputError(

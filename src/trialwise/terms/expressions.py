@@ -4,8 +4,11 @@ Terms are saved with results, and people pass results around.
 """
 
 import ast
+import keyword
 import operator
 import re
+import unicodedata
+import warnings
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Protocol
@@ -20,7 +23,10 @@ FUNCTIONS: dict[str, Any] = {
     for name in ("abs", "sign", "sqrt", "exp", "log", "log2", "log10", "log1p", "tanh", "sin", "cos")
 } | {"I": np.positive, "min": np.minimum, "max": np.maximum}
 MAX_LAG = 1000
-_QUOTED = re.compile(r"""('[^']*'|"[^"]*")|`([^`]*)`""")
+_MOST_NODES = 500  # Working an expression out recurses.
+_TEXT_OR_NAME = re.compile(r"""'[^']*'|"[^"]*"|`(?P<quoted>[^`]*)`|(?P<bare>\b[^\W\d]\w*)""")
+_ALIAS = re.compile(r"_column_\d+_")
+_KEPT_WORDS = ("True", "False", "and", "or", "not")
 _ARITHMETIC: dict[type, Any] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -57,14 +63,14 @@ class Factor:
 
     def __init__(self, text: str, is_column: bool = False) -> None:
         self.text, self.is_column = text, is_column
-        self._quoted: dict[str, str] = {}
-        try:
-            self._tree = (
-                ast.Name(text) if is_column else ast.parse(_QUOTED.sub(self._hide, text), mode="eval").body
-            )
-            self._uses = list(self._checked(self._tree, False))
-        except (SyntaxError, RecursionError, MemoryError, UnicodeError) as error:
-            raise self._refusal(f"it is not an expression ({getattr(error, 'msg', 'too long')})") from None
+        self._hidden: dict[str, str] = {}
+        self._tree = ast.Name(text) if is_column else self._parsed()
+        self._uses = list(self._checked(self._tree, False))
+
+    @cached_property
+    def key(self) -> str:
+        """What two spellings of one factor have in common."""
+        return repr(self.text) if self.is_column else self._spelt(self._tree)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -91,18 +97,36 @@ class Factor:
         with np.errstate(all="ignore"):
             return self._value(self._tree, rows)
 
+    def _parsed(self) -> ast.expr:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(_TEXT_OR_NAME.sub(self._hide, self.text).strip(), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise self._refusal(
+                "it is not an expression. If a column's name holds a space or a sign, put it in `backticks`"
+            ) from None
+        if len(list(ast.walk(tree))) > _MOST_NODES:
+            raise self._refusal("it is too long")
+        return tree
+
     def _hide(self, match: re.Match[str]) -> str:
-        if match[1]:
-            return match[1]
-        alias = f"_quoted_{len(self._quoted)}_"
-        self._quoted[alias] = match[2]
-        return alias
+        """Give an alias to a name that Python would refuse or respell, such as `my column`, class or µ."""
+        name = match["bare"] or ""
+        reserved = (keyword.iskeyword(name) and name not in _KEPT_WORDS) or _ALIAS.search(name)
+        if match["quoted"] is None and not reserved and unicodedata.is_normalized("NFKC", name):
+            return match[0]
+        alias = f"_column_{len(self._hidden)}_"
+        self._hidden[alias] = name or match["quoted"]
+        return f" {alias} "
+
+    def _spelt(self, node: ast.expr) -> str:
+        return _ALIAS.sub(lambda alias: f"`{self._hidden.get(alias[0], alias[0])}`", ast.unparse(node))
 
     def _name(self, node: ast.expr) -> str | None:
-        return self._quoted.get(node.id, node.id) if isinstance(node, ast.Name) else None
+        return self._hidden.get(node.id, node.id) if isinstance(node, ast.Name) else None
 
     def _function(self, call: ast.Call) -> str:
-        return call.func.id if isinstance(call.func, ast.Name) else ast.unparse(call.func)
+        return self._spelt(call.func)
 
     def _refusal(self, why: str) -> InputError:
         return InputError(f"The term {listing([self.text])} cannot be used: {why}.")
@@ -121,6 +145,8 @@ class Factor:
             parts = _operands(node)
         elif isinstance(node, ast.Constant) and isinstance(node.value, int | float | str):
             parts = []
+        elif isinstance(node, ast.BoolOp | ast.Compare):
+            raise self._refusal("join comparisons as in (a > 0) & (b < 1), or with | for either")
         elif isinstance(node, ast.Attribute):
             raise self._refusal(
                 "a term has no attributes. If a column's name holds a dot, put it in `backticks`"
@@ -162,7 +188,7 @@ class Factor:
             raise self._refusal(f"{function} needs a column")
         if function == "prev":
             inner, lag = node.args[0], _literal(node.args[1]) if node.args[1:] else 1
-            key = re.sub(r"_quoted_\d+_", lambda alias: repr(self._quoted.get(alias[0])), ast.unparse(inner))
+            key = self._spelt(inner)
             return rows.earlier(key, self._name(inner), lambda: self._value(inner, rows, filled=False), lag)
         if function == "C":
             return Labels.of(self._value(node.args[0], rows), *(_literal(k.value) for k in node.keywords))
@@ -176,8 +202,8 @@ class Factor:
             first, second = sorted(parts, key=lambda part: not isinstance(part, Labels))
             same = first.equals(second)
             return same if operation is operator.eq else 1 - same
-        if operation in _TESTS.values():
-            return np.where(np.isnan(parts[0] + parts[1]), np.nan, operation(*parts))
+        if operation in _TESTS.values():  # Of two constants, [()] makes a constant.
+            return np.where(np.isnan(parts[0]) | np.isnan(parts[1]), np.nan, operation(*parts))[()]
         return operation(*parts)
 
 

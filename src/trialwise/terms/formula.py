@@ -11,6 +11,7 @@ from trialwise.terms.expressions import Factor
 
 Term = tuple[Factor, ...]
 _LONGEST = 2000  # Characters.
+_MOST_PRODUCTS = 20_000  # formulaic tries every product in a power, repeats included.
 _WORD = re.compile(r"`([^`]+)`|([^\W\d][\w.]*)(?![\w.]*\s*\()")
 
 
@@ -30,109 +31,107 @@ def parse_terms(
 
     Names are matched to the `columns` by their `key`.
     """
-    known, terms = {key(str(name)) for name in columns}, {}
+    known, spellings, terms = {key(str(name)) for name in columns}, dict[str, Factor](), {}
     for text in map(str, predictors):
         for term in [(Factor(text, True),)] if key(text) in known else _expanded(text, columns, unused):
             for name in (name for factor in term for name in factor.columns if key(name) not in known):
                 raise InputError(no_such_column(name, columns))
-            terms.setdefault(
-                frozenset(
-                    factor.text.replace(" ", "") if not factor.is_column else factor.text for factor in term
-                ),
-                term,
-            )
+            factors = tuple(dict.fromkeys(spellings.setdefault(factor.key, factor) for factor in term))
+            terms.setdefault(frozenset(factors), factors)
     return list(terms.values())
 
 
+class _NoFormula(Exception):
+    """Why the text is not a formula. It may as well be a column's name, misspelt."""
+
+
 def _expanded(text: str, columns: Sequence[Any], unused: Sequence[Any]) -> list[Term]:
-    everything = [(Factor(str(name), True),) for name in unused]
     if text.strip() == ".":
-        if not everything:
+        if not len(unused):
             raise InputError(
                 "The predictor '.' stands for every column that has no other role, and there is none."
             )
-        return everything
-    if not re.search(r"[()+:*`{}^-]", text):
-        raise InputError(no_such_column(text, columns))
+        return [(Factor(str(name), True),) for name in unused]
     if len(text) > _LONGEST:
         raise InputError(f"A predictor may have {_LONGEST:,} characters, and one has {len(text):,}.")
-    from formulaic.errors import FormulaicError
-    from formulaic.parser import DefaultFormulaParser
-
-    parser = DefaultFormulaParser(include_intercept=False)
-    context = {"__formulaic_variables_available__": list(map(str, unused))}
+    if not re.search(r"[()+:*`{}^/~-]", text):
+        raise InputError(no_such_column(text, columns))
     try:
-        tree = parser.get_ast(text, context=dict(context))
-        if (size := _most_terms(tree, text, len(everything))) > MAX_COLUMNS:
-            raise InputError(
-                f"{listing([text])} makes up to {size:,.0f} terms, and the limit is {MAX_COLUMNS:,}."
-            )
-        _check_removals(
-            tree, text, lambda node: {frozenset(map(str, t.factors)) for t in _terms_of(node, context)}
-        )
-        terms = sorted(_terms_of(tree, context), key=lambda term: len(term.factors))
-    except InputError:
-        raise
-    except (
-        FormulaicError,
-        SyntaxError,
-        ValueError,
-        RecursionError,
-        MemoryError,
-        KeyError,
-        IndexError,
-    ) as error:
-        cause = str(error).partition("\n")[0].rstrip(".")
-        raise InputError(f"{no_such_column(text, columns)} Nor is it a formula: {cause}.") from None
+        terms = _multiplied_out(text, [*map(str, unused)])
+    except _NoFormula as why:
+        raise InputError(f"{no_such_column(text, columns)} Nor is it a formula: {why}.") from None
     found = [tuple(Factor(f.expr, f.eval_method.value == "lookup") for f in term.factors) for term in terms]
     if not all(factor.columns for term in found for factor in term) or not found:
         raise InputError(
             f"The predictor {listing([text])} has a term with no column. The intercept is always fitted."
         )
-    if (
-        len(found) == len(found[0]) == 1
-        and not found[0][0].is_column
-        and re.fullmatch(r"\w+\(.*\)", text.strip())
-    ):
-        whole = not hasattr(tree, "operator")
-        return [(Factor(text.strip()),)] if whole else found  # Spelt as it was typed.
-    return found
+    return sorted(found, key=len)
 
 
-def _terms_of(node: Any, context: dict[str, Any]) -> list[Any]:
-    return list(node.to_terms(context=dict(context)))
+def _multiplied_out(text: str, unused: list[str]) -> list[Any]:
+    """Only formulaic's grammar is used: what stands inside a function reaches `Factor` as it was typed."""
+    from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultOperatorResolver
+    from formulaic.parser.algos import tokenize, tokens_to_ast
+
+    context = {"__formulaic_variables_available__": unused, "__formulaic_variables_used_lhs__": []}
+
+    def terms_of(node: Any) -> list[Any]:
+        return list(node.to_terms(context=context))
+
+    try:
+        tokens = [t.copy_with_attrs(kind="operator") if t.token == "." else t for t in tokenize(text)]
+        if (tree := tokens_to_ast(tokens, DefaultOperatorResolver())) is None:
+            raise _NoFormula("it is empty")
+        _most_terms(tree, text, len(unused))
+        _check_removals(tree, text, terms_of)
+        return terms_of(tree)
+    except InputError:
+        raise
+    except RecursionError:
+        raise _NoFormula("it has too many parts. Give them as separate predictors") from None
+    except (AttributeError, LookupError):  # formulaic trips over some brackets that do not match.
+        raise _NoFormula("check its brackets") from None
+    except (FormulaicError, SyntaxError, ValueError) as error:
+        raise _NoFormula(str(error).partition("\n")[0].rstrip(".")) from None
 
 
-def _most_terms(node: Any, text: str, unused: int) -> float:
-    """An upper bound, found before anything is multiplied out."""
+def _most_terms(node: Any, text: str, unused: int) -> int:
+    """An upper bound, by which too many terms are refused before any is made."""
     if not hasattr(node, "operator"):
         return 1
     symbol, sizes = node.operator.symbol, [_most_terms(part, text, unused) for part in node.args]
-    if symbol in ("**", "^") and (power := str(node.args[1])).isdecimal() and 0 < int(power) <= 10:
-        if sizes[0] == 1:
-            raise InputError(
-                f"In {listing([text])}, a power of one term is that term. For a square, write I(x**2)."
-            )
-        return min(sizes[0] ** int(power), 1e18)
-    bounds = {".": unused, "+": sum(sizes), "-": sizes[:1] and sizes[0], ":": math.prod(sizes)}
+    bounds = {".": unused, "+": sum(sizes), "-": sum(sizes[:1]), ":": math.prod(sizes)}
     bounds["*"] = sum(sizes) + math.prod(sizes)
+    if (
+        symbol in ("**", "^")
+        and str(node.args[1]).isdecimal()
+        and 0 < (power := int(str(node.args[1]))) <= 10
+    ):
+        if sizes[0] == 1:
+            raise _NoFormula("a power of one term is that term. For a square, write I(x**2)")
+        distinct = sum(math.comb(sizes[0], k + 1) for k in range(power))
+        bounds[symbol] = distinct if sizes[0] ** power <= _MOST_PRODUCTS else sizes[0] ** power
+    if symbol == "~":
+        raise _NoFormula("give only what stands to the right of the '~'")
     if symbol not in bounds:
+        raise _NoFormula(f"{symbol!r} is not allowed between terms. For arithmetic, write I({text})")
+    if bounds[symbol] > MAX_COLUMNS:
         raise InputError(
-            f"In {listing([text])}, {symbol!r} is not allowed between terms. For arithmetic, write I({text})."
+            f"{listing([text])} makes up to {bounds[symbol]:,} terms, and the limit is {MAX_COLUMNS:,}."
         )
-    return min(bounds[symbol], 1e18)
+    return bounds[symbol]
 
 
-def _check_removals(node: Any, text: str, terms_of: Callable[[Any], set[Any]]) -> None:
+def _check_removals(node: Any, text: str, terms_of: Callable[[Any], list[Any]]) -> None:
     """In a formula, a minus removes a term, so `right - left` would silently mean `right`."""
     if not hasattr(node, "operator"):
         return
     if node.operator.symbol == "-" and (
-        len(node.args) == 1 or not terms_of(node.args[1]) <= terms_of(node.args[0])
+        len(node.args) == 1 or not set(terms_of(node.args[1])) <= set(terms_of(node.args[0]))
     ):
-        raise InputError(
-            f"There is no column {listing([text])}, and in a formula a minus only removes a term that stands "
-            f"before it. For a difference, write I({text})."
+        raise _NoFormula(
+            f"a minus only removes a term that stands before it. For a difference, write I({text})"
         )
     for part in node.args:
         _check_removals(part, text, terms_of)

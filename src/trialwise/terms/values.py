@@ -40,7 +40,7 @@ class Labels:
         return column if base is None else replace(column, base=label_text(base))
 
     def among(self, levels: "tuple[str, ...] | list[str]") -> Ints:
-        """Each row's index among some other labels, ignoring case where that is unambiguous, or else BLANK."""
+        """Each row's index among other labels, ignoring case where that is unambiguous, or else BLANK."""
         loose: dict[str, int] = {}
         for k, level in enumerate(levels):
             loose[folded(level)] = BLANK if folded(level) in loose else k
