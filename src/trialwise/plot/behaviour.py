@@ -10,7 +10,9 @@ from trialwise.errors import InputError
 from trialwise.licking.flags import table_flags
 from trialwise.licking.session import IMAGE_PERIOD, Session
 from trialwise.outcomes import as_outcomes
+from trialwise.plot.paths import Lane, draw_lanes
 from trialwise.plot.predictions import Predictions, as_scored
+from trialwise.plot.sources import Results, is_results, one_unit
 from trialwise.plot.style import (
     COLOURS,
     INK,
@@ -20,8 +22,14 @@ from trialwise.plot.style import (
     axes,
     legend_over_data,
     literal,
+    note_below,
 )
 from trialwise.plot.thinning import series_points
+
+_RATES = {
+    "rolling_reward_rate": ("Rewards a second", SKY),
+    "rolling_bout_rate": ("Bouts a second", VERMILION),
+}
 
 
 def licks(
@@ -83,13 +91,18 @@ def licks(
 
 
 def bout_rate(
-    probabilities: Predictions, y: ArrayLike | None = None, *, window: int = 150, ax: Axes | None = None
+    probabilities: Predictions,
+    y: ArrayLike | None = None,
+    *,
+    unit: str | None = None,
+    window: int = 150,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw predicted against observed bout rate over a session, as moving averages.
 
     Parameters
     ----------
-    probabilities, y, ax
+    probabilities, y, unit, ax
         As for `roc`. Every line averages the same images: those with an outcome and all the predictions.
     window
         The width of the average, in images.
@@ -103,7 +116,9 @@ def bout_rate(
     ['observed', 'model']
     """
     check_whole(1, window=window)
-    scored = as_scored(probabilities, y)
+    if is_results(probabilities):
+        probabilities = one_unit(probabilities, unit, "bout_rate")
+    scored = as_scored(probabilities, y, unit)
     outcomes = [as_outcomes(s.cv.y if s.cv else s.y) for s in scored]
     observed = outcomes[0]
     if not all(np.array_equal(observed, other, equal_nan=True) for other in outcomes):
@@ -122,8 +137,8 @@ def bout_rate(
     styles = [{"color": INK, "linewidth": 0.8}, *(s.style for s in scored)]
     handles: list[Artist] = []
     for name, values, style in zip(["observed", *names], [observed, *predicted], styles, strict=True):
-        rate = _moving_mean(values, known, window)
-        keep = series_points(rate)
+        rate = moving_mean(values, known, window)
+        keep = series_points(rate, stretches=400)
         handles += ax.plot(keep, rate[keep], label=literal(name), **style)
     ax.margins(x=0)
     ax.set_ylim(bottom=0)
@@ -131,7 +146,40 @@ def bout_rate(
     return ax
 
 
-def _moving_mean(values: Floats, known: Bools, window: int) -> Floats:
+def engagement(result: Results, *, unit: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw the rates of rewards and bouts through a session, and shade where the mouse was disengaged.
+
+    Parameters
+    ----------
+    result
+        From `analyze`, `analyze_study` or `load_results`.
+    unit
+        The session to draw, where there are several.
+    ax
+        Where to draw. By default a new figure.
+
+    Examples
+    --------
+    >>> import trialwise as tw
+    >>> tw.plot.engagement(tw.analyze(tw.make_mouse("visual", n_images=1000))).get_xlabel()
+    'Image'
+    """
+    trials = one_unit(result, unit, "engagement").trials
+    if not {"engaged", *_RATES} <= set(trials):
+        raise InputError("These results do not say when a mouse was engaged. That comes from analyze.")
+    lanes = [
+        Lane(name, trials[key].to_numpy(float), {"color": colour}) for key, (name, colour) in _RATES.items()
+    ]
+    ax = draw_lanes(lanes, np.array([], int), ax, xlabel="Image", ylabel="Rate")
+    engaged = trials["engaged"].to_numpy(float) == 1
+    edges = np.flatnonzero(np.diff(~engaged, prepend=False, append=False)).reshape(-1, 2)
+    spans = [(start - 0.5, stop - start) for start, stop in edges]
+    ax.broken_barh(spans, (0, len(lanes)), color="#e3e3e3", linewidth=0, zorder=0, label="disengaged")
+    note_below(ax, [f"Engaged on {engaged.mean():.0%} of images.", *["Shaded: disengaged."] * bool(spans)])
+    return ax
+
+
+def moving_mean(values: Floats, known: Bools, window: int) -> Floats:
     first = np.arange(len(values)) - window // 2
     ends = np.clip([first, first + window], 0, len(values))
     total, count = (

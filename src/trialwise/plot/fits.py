@@ -1,50 +1,82 @@
-"""Pictures of a fitted model: its weights, and what each column contributes."""
+"""Pictures of a fitted model: its weights, and what each term contributes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from trialwise.analysis.session import SessionAnalysis
+from trialwise.analysis.frames import as_list
+from trialwise.analysis.measures import models_in, weights_in
+from trialwise.analysis.population import Cohort
+from trialwise.analysis.words.licking import ablated_terms, evidence_losses
+from trialwise.analysis.words.text import joined
 from trialwise.arrays import Floats, as_array, as_floats
 from trialwise.errors import InputError
-from trialwise.models.fit import Fit
-from trialwise.plot.style import (
-    BLUE,
-    COLOURS,
-    GREY,
-    GUIDE,
-    INK,
-    WIDE,
-    axes,
-    legend_over_data,
-    line_styles,
-    literal,
+from trialwise.metrics.intervals import SDS_IN_95
+from trialwise.models.registry import BASELINE
+from trialwise.plot.estimates import (
+    Estimates,
+    across_words,
+    clearest,
+    draw_rows,
+    from_cohort,
+    from_weights,
+    interval_words,
 )
-from trialwise.plot.thinning import series_points
+from trialwise.plot.hidden_states import draw_state_weights, state_weights
+from trialwise.plot.paths import Lane, draw_lanes, path_names, paths_to_draw, session_starts
+from trialwise.plot.sources import (
+    BareFit,
+    Results,
+    Unit,
+    chosen,
+    cohort_of,
+    is_licking,
+    is_results,
+    is_several,
+    models_with,
+    numbers,
+    one_unit,
+    refuse_unit,
+    step_name,
+    wrong_kind,
+)
+from trialwise.plot.style import INK, line_styles, literal, literals, note_below
 from trialwise.validation.ablation import Ablation
 
-SDS_IN_95 = 1.96
-_ABSENT = "never occurs"
+# Each measure of a loss: its column in a table of ablation, and its name.
+_LOSSES = {
+    "bits": ("bits_loss", "Held-out bits a trial lost without it"),
+    "index": ("index", "Log evidence lost without it (%)"),
+    "evidence": ("evidence_loss", "Log evidence lost without it"),
+}
 
 
 def weights(
-    fit: Fit | SessionAnalysis,
+    fit: Results,
     names: Sequence[str] | None = None,
     *,
+    unit: str | None = None,
+    model: str | None = None,
     truth: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a dynamic fit's weight paths with their 95% bands, or a static fit's weights with 95% bars.
+    """Draw drifting weights with their 95% bands, fixed ones with their intervals, or every animal's.
+
+    Each path has a scale of its own. Of more than seven, those whose drift moves the log odds most are drawn.
 
     Parameters
     ----------
     fit
-        A `Fit`, or the result of `analyze`, whose dynamic fit is drawn.
+        A `Fit`; the result of `fit_table`, `analyze` or `load_results`; or a summary or `Population`.
     names
         The columns' names, such as `cols` from `build_design_matrix`. By default the fit's own.
+    unit
+        The animal or session to draw. By default, all of them and their mean.
+    model
+        By default the one whose weights drift, if there is one. Across a table's animals, the static model.
     truth
         The true weights, (K,) or (T, K), such as a simulated session's `true_weights`.
     ax
@@ -59,71 +91,138 @@ def weights(
     >>> tw.plot.weights(fit, cols, truth=sess.true_weights).get_ylabel()
     'Weight, with 95% band'
     """
-    step = "Image" if isinstance(fit, SessionAnalysis) else "Trial"
-    fit = fit.fits["dynamic"] if isinstance(fit, SessionAnalysis) else fit
-    if not isinstance(fit, Fit):
-        raise InputError(f"weights takes the result of model.fit or of analyze, not a {type(fit).__name__}.")
-    names = fit.names if names is None else [str(name) for name in names]
-    if len(names) != len(fit.names):
-        raise InputError(f"The fit has {len(fit.names)} weights, but there are {len(names)} names.")
-    true = None if truth is None else as_floats(as_array(truth, "truth"), "truth")
-    if true is not None and (true.shape[-1] != len(names) or true.ndim > 2):
-        raise InputError(
-            f"truth needs a column for each of {len(names)} weights, but its shape is {true.shape}."
-        )
-    # An all-zero column leaves its weight at exactly 0, with the prior's SD, which would swamp the rest.
-    values = np.where(np.atleast_2d(fit.weights).any(axis=0), fit.weights, np.nan)
-    if values.ndim == 2:
-        if true is not None and true.ndim == 2 and len(true) != len(values):
-            raise InputError(f"The fit has {len(values):,} rows, but truth has {len(true):,}.")
-        return draw_paths(names, values, fit.weight_sd, true, step, ax)
-    ax = draw_estimates(names, values, fit.weight_sd, ax)
-    if true is not None:
-        label = "truth" if np.ptp(np.atleast_2d(true), axis=0).max() == 0 else "truth, averaged over time"
-        marks = ax.plot(np.atleast_2d(true).mean(axis=0), range(len(names)), "x", color=INK, label=label)
-        legend_over_data(ax, marks)
-    return ax
-
-
-def draw_paths(
-    names: Sequence[str], values: Floats, sd: Floats, truth: Floats | None, step: str, ax: Axes | None
-) -> Axes:
-    """Draw (T, K) weights over time. A column of NaN is a weight of which nothing is known."""
-    ax = axes(ax, WIDE, xlabel=step, ylabel="Weight, with 95% band")
-    handles: list[Artist] = []
-    absent = []
-    for k, (name, style) in enumerate(zip(names, line_styles(names), strict=True)):
-        path, colour = values[:, k], style["color"]
-        if np.isnan(path).all():
-            absent.append(literal(name))
-            continue
-        low, high = path - SDS_IN_95 * sd[:, k], path + SDS_IN_95 * sd[:, k]
-        keep = series_points(path, low, high)
-        ax.fill_between(keep, low[keep], high[keep], color=colour, alpha=0.18, linewidth=0)
-        handles += ax.plot(keep, path[keep], label=literal(name), zorder=3, **style)
+    if is_several(fit, unit):
+        if names is not None or truth is not None:
+            raise InputError("names= and truth= are for one fit. Choose an animal or session with unit=.")
+        return _weights_across(fit, model, ax)
+    own = one_unit(fit, unit, "weights")
+    may_drift = model is None or _has_paths(own, chosen(model, own.models, "model"))
+    if may_drift and (paths := path_names(own)):
+        return _draw_paths(own, paths, names, truth, ax)
+    model = model or (BASELINE if BASELINE in own.models else own.models[0])
+    table = own.tables[model]["weights"] if own.tables else _weights_in_row(own.row, model)
+    if "state" in table:
         if truth is not None:
-            true = np.broadcast_to(truth, values.shape)[:, k]
-            keep = series_points(true)
-            ax.plot(keep, true[keep], color=colour, linestyle=":", linewidth=1.2)
-    if truth is not None:
-        handles += ax.plot([], [], color=INK, linestyle=":", linewidth=1.2, label="truth")
-    ax.axhline(0, color="#cccccc", linewidth=0.8, zorder=0)
-    ax.margins(x=0)
-    legend_over_data(ax, handles, title=f"{_ABSENT.capitalize()}: {', '.join(absent)}" if absent else None)
+            raise InputError("truth= is for fixed or drifting weights: states come in no set order.")
+        return draw_state_weights(own, model, _renamed(list(dict.fromkeys(table["column"])), names), ax)
+    found = from_weights(table)
+    found = found._replace(names=_renamed(found.names, names))
+    true = _checked_truth(truth, len(found.names))
+    whose = "" if isinstance(own, BareFit) else f" in the {literal(model)} model"
+    label = f"Weight{whose}{interval_words(found)}"
+    if true is not None:
+        label += "\nCrosses: truth" + ", averaged over time" * bool(np.ptp(np.atleast_2d(true), axis=0).any())
+    ax = draw_rows(found, label, _why_absent(own), ax)
+    if true is not None:
+        means = np.atleast_2d(true).mean(axis=0)[clearest(found)]
+        ax.plot(means, range(len(means)), "x", color=INK, label="truth")
     return ax
 
 
-def draw_estimates(names: Sequence[str], values: Floats, sd: Floats, ax: Axes | None) -> Axes:
-    """Draw a row for each weight."""
-    ax = _rows(ax, names, values, "Weight, with 95% interval")
-    colours, rows = _colours(names), np.arange(len(names))
-    ax.hlines(rows, values - SDS_IN_95 * sd, values + SDS_IN_95 * sd, colors=colours)
-    ax.scatter(values, rows, c=colours, s=25)
+def _has_paths(own: Unit, model: str) -> bool:
+    """Paths carry no model's name. They are of the one whose weights have a step size."""
+    if isinstance(own, BareFit):
+        return True
+    return "sigma" in own.tables[model]["weights"] if own.tables else model != BASELINE
+
+
+def _weights_in_row(row: Mapping[str, Any], model: str) -> dict[str, Any]:
+    prefix = f"{model}_weight_"
+    found = {name.removeprefix(prefix): value for name, value in row.items() if name.startswith(prefix)}
+    if not found:
+        raise InputError("These results hold no weights to draw.")
+    return {"column": list(found), "weight": list(found.values()), "sd": [None] * len(found)}
+
+
+def _draw_paths(
+    own: Unit, columns: list[str], names: Sequence[str] | None, truth: ArrayLike | None, ax: Axes | None
+) -> Axes:
+    values, sd = (
+        own.trials[[f"{kind}_{name}" for name in columns]].to_numpy(float) for kind in ("weight", "sd")
+    )
+    shown_names, true = _renamed(columns, names), _checked_truth(truth, len(columns))
+    if true is not None and true.ndim == 2 and len(true) != len(values):
+        raise InputError(f"The fit has {len(values):,} rows, but truth has {len(true):,}.")
+    kept, absent = [*map(columns.index, paths_to_draw(own))], np.isnan(values).all(axis=0)
+    if not kept:
+        raise InputError("No weight was estimated, so there is nothing to plot.")
+    labels, styles = literals(shown_names), line_styles(shown_names)
+    truths = [None] * len(columns) if true is None else np.broadcast_to(true, values.shape).T
+    lanes = [Lane(labels[k], values[:, k], styles[k], SDS_IN_95 * sd[:, k], truths[k]) for k in kept]
+    starts = session_starts(own.sessions)
+    notes = ["Grey lines part the sessions."] * bool(len(starts)) + ["Dotted: truth."] * (true is not None)
+    if len(kept) < (known := np.count_nonzero(~absent)):
+        notes.append(f"These {len(kept)} of {known} weights drift most.")
+    if absent.any():
+        missing = joined((labels[k] for k in np.flatnonzero(absent)), most=2)
+        notes.append(f"{_why_absent(own).capitalize()}: {missing}.")
+    ax = draw_lanes(lanes, starts, ax, xlabel=step_name(own), ylabel="Weight, with 95% band")
+    note_below(ax, notes)
     return ax
 
 
-def ablation(result: Ablation | SessionAnalysis, *, ax: Axes | None = None) -> Axes:
-    """Draw the log evidence that is lost without each column, from `ablate` or `analyze`.
+def _why_absent(own: Unit) -> str:
+    only_zeros = not own.fit.problem.left_out if isinstance(own, BareFit) else is_licking(own)
+    return "never occurs" if only_zeros else "constant or redundant"
+
+
+def _renamed(own: Sequence[str], names: Sequence[str] | None) -> list[str]:
+    given = [str(name) for name in (own if names is None else as_list(names))]
+    if len(given) != len(own):
+        raise InputError(f"The fit has {len(own)} weights, but there are {len(given)} names.")
+    return given
+
+
+def _checked_truth(truth: ArrayLike | None, width: int) -> Floats | None:
+    true = None if truth is None else as_floats(as_array(truth, "truth"), "truth")
+    if true is not None and (true.shape[-1] != width or true.ndim > 2):
+        raise InputError(f"truth needs a column for each of {width} weights, but its shape is {true.shape}.")
+    return true
+
+
+def _weights_across(result: Results, model: str | None, ax: Axes | None) -> Axes:
+    cohort = cohort_of(result, "weights")
+    known = cohort.estimates
+    if model is None:
+        measures, model = weights_in(known), None if cohort.design else BASELINE
+    elif f"{chosen(model, models_in(known), 'model')}_state_1_occupancy" in known:
+        return state_weights(cohort, model=model, ax=ax)
+    else:  # The means of paths carry no model's name.
+        measures = _prefixed(known, f"{model}_weight_") or _prefixed(known, "weight_")
+    if not measures:
+        raise InputError("This summary holds no weights to draw.")
+    found = from_cohort(cohort, measures)
+    label = "Weight, averaged over time" if model is None else f"Weight in the {literal(model)} model"
+    ax = draw_rows(found, label, "never estimated", ax)
+    note_below(ax, across_words(cohort, found))
+    return ax
+
+
+def _prefixed(columns: Mapping[str, Any], prefix: str) -> dict[str, str]:
+    return {name.removeprefix(prefix): name for name in columns if name.startswith(prefix)}
+
+
+def ablation(
+    result: Results,
+    *,
+    unit: str | None = None,
+    model: str | None = None,
+    measure: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw what a model loses without each term, with 95% intervals.
+
+    Parameters
+    ----------
+    result
+        From `ablate`, `analyze`, `fit_table(ablate=True)` or `load_results`; or a summary or `Population`.
+    unit, ax
+        As for `weights`.
+    model
+        One that was ablated. By default the best if it was, and else the first.
+    measure
+        "bits" for held-out bits a trial, "index" for the percentage of log evidence, or "evidence" for the
+        log evidence itself. By default the first of these that there is; for `ablate`'s result, the last.
 
     Examples
     --------
@@ -133,31 +232,68 @@ def ablation(result: Ablation | SessionAnalysis, *, ax: Axes | None = None) -> A
     >>> len(tw.plot.ablation(tw.ablate(tw.StaticModel(), X, table["bout_start"], cols)).patches)
     4
     """
-    result = result.ablation if isinstance(result, SessionAnalysis) else result
-    if not isinstance(result, Ablation):
-        raise InputError(f"ablation takes the result of ablate or of analyze, not a {type(result).__name__}.")
-    names, losses = list(result.evidence_loss), np.array(list(result.evidence_loss.values()))
-    ax = _rows(ax, names, losses, "Log evidence lost without it")
-    ax.barh(range(len(names)), np.nan_to_num(losses), height=0.6, color=_colours(names))
-    for row in np.flatnonzero(~np.isnan(losses)).tolist():
-        _beside(ax, f"{losses[row]:.1f}", max(losses[row], 0), row, INK)
-    ax.margins(x=0.15)
+    if measure is not None:
+        chosen(measure, _LOSSES, "measure")
+    if is_several(result, unit):
+        return _ablation_across(cohort_of(result, "ablation"), model, measure, ax)
+    table: Mapping[str, Any]
+    order, absent = list(_LOSSES), "never occurs"
+    if isinstance(result, Ablation):
+        refuse_unit(unit)
+        table, order = result.columns(), order[::-1]
+    elif is_results(result):
+        own = one_unit(result, unit, "ablation")
+        (model, table), absent = _ablation_table(own, model), _why_absent(own)
+    else:
+        raise wrong_kind("ablation", result, "ablate, analyze, fit_table or load_results")
+    present = [name for name in order if np.isfinite(numbers(table.get(_LOSSES[name][0], []))).any()]
+    if not present:
+        raise InputError("No term was ablated, so there is nothing to plot.")
+    measure = chosen(measure or present[0], present, "measure")
+    found = _losses(table, measure)
+    ax = draw_rows(found, _LOSSES[measure][1] + interval_words(found), absent, ax, bars=True)
+    note_below(ax, [f"The {literal(model)} model was refitted without each term."] * (model is not None))
     return ax
 
 
-def _rows(ax: Axes | None, names: Sequence[str], values: Floats, xlabel: str) -> Axes:
-    ax = axes(ax, (5.0, 1.2 + 0.3 * len(names)), xlabel=xlabel)
-    ax.set_yticks(range(len(names)), map(literal, names))
-    ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.axvline(0, **GUIDE)
-    for row in np.flatnonzero(np.isnan(values)).tolist():
-        _beside(ax, _ABSENT, 0, row, GREY)
+def _ablation_table(own: Unit, model: str | None) -> tuple[str | None, Mapping[str, Any]]:
+    if ablated := models_with(own, "ablation"):
+        model = _model_to_show(model, ablated, own.row.get("best_model"))
+        return model, own.tables[model]["ablation"]
+    if losses := evidence_losses(own.row) if is_licking(own) else {}:
+        return None, {"term": list(losses), "evidence_loss": list(losses.values())}
+    raise InputError("No term was ablated in these results. Fit again with ablate=True.")
+
+
+def _model_to_show(model: str | None, ablated: list[str], best: Any) -> str:
+    return chosen(model or (best if best in ablated else ablated[0]), ablated, "model")
+
+
+def _losses(table: Mapping[str, Any], measure: str) -> Estimates:
+    key, blank = _LOSSES[measure][0], [None] * len(table["term"])
+    value, low, high = (numbers(table.get(key + end, blank)) for end in ("", "_low", "_high"))
+    if (
+        measure == "evidence" and "index" in table
+    ):  # An index is the loss in another unit, and has the limits.
+        index = _losses(table, "index")
+        unit = np.divide(value, index.value, out=value * np.nan, where=index.value != 0)
+        low, high = index.low * unit, index.high * unit
+    return Estimates(list(table["term"]), value, low, high)
+
+
+def _ablation_across(cohort: Cohort, model: str | None, measure: str | None, ax: Axes | None) -> Axes:
+    known = cohort.estimates
+    by_model = {name: lost for name in models_in(known) if (lost := _prefixed(known, f"{name}_bits_lost_"))}
+    indices = {term: f"{term}_index" for term in ablated_terms(known)}
+    present = ["index"] * bool(indices) + ["bits"] * bool(by_model)
+    if not present:
+        raise InputError("No term was ablated in these results. Fit again with ablate=True.")
+    measure = chosen(measure or present[-1 if model else 0], present, "measure")
+    notes = []
+    if measure == "bits":
+        model = _model_to_show(model, list(by_model), cohort.verdict.best if cohort.verdict else None)
+        notes.append(f"The {literal(model)} model was refitted without each term.")
+    found = from_cohort(cohort, by_model[str(model)] if measure == "bits" else indices)
+    ax = draw_rows(found, _LOSSES[measure][1], "never estimated", ax)
+    note_below(ax, [*notes, *across_words(cohort, found)])
     return ax
-
-
-def _beside(ax: Axes, text: str, x: float, row: float, colour: str) -> None:
-    ax.annotate(text, (x, row), (4, 0), textcoords="offset points", va="center", size="small", color=colour)
-
-
-def _colours(names: Sequence[str]) -> list[str]:
-    return [COLOURS.get(name, BLUE) for name in names]

@@ -1,36 +1,43 @@
 """Pictures of many sessions, among them the views of Piet et al. 2024, Fig. 2."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import ArrayLike
 
-from trialwise.analysis.settings import MODELS, SPLIT_TITLES, SPLITS
+from trialwise.analysis.words.licking import SPLITS
 from trialwise.arrays import Floats, as_array, as_column, as_floats
-from trialwise.errors import InputError, no_such_column
+from trialwise.errors import InputError
 from trialwise.licking.design import STRATEGIES
+from trialwise.models.registry import BASELINE
+from trialwise.plot.sources import Results, analysed
 from trialwise.plot.style import (
     BLUE,
     COLOURS,
     GREY,
     GUIDE,
     INK,
+    OBLONG,
     SQUARE,
     axes,
+    dots,
     legend_over_data,
+    line_styles,
+    literal,
     name_ticks,
+    note_below,
+    spread,
+    swatch,
+    width_for,
 )
 from trialwise.validation.results import CrossValidation
 
-_SIZE = (5.6, 3.8)
 _FEWEST_IN_A_BOX = 5
-_MOST_NAMED_MICE = 24
-_GOLDEN = 0.6180339887  # Its multiples spread points evenly, with no random draw.
+_INDEX = "Strategy index\n← timing · visual →"
 
 
 def auc_by_group(aucs: Mapping[Any, ArrayLike | CrossValidation], *, ax: Axes | None = None) -> Axes:
@@ -60,13 +67,14 @@ def auc_by_group(aucs: Mapping[Any, ArrayLike | CrossValidation], *, ax: Axes | 
     return ax
 
 
-def auc_across_sessions(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw each session's held-out AUC, for both models under the three splits.
+def auc_across_sessions(summary: Results, *, ax: Axes | None = None) -> Axes:
+    """Draw each session's held-out AUC, for each model under the three splits.
 
     Parameters
     ----------
     summary
-        A row a session, all of one design, as in `summary.csv`. Sessions that were not analysed are left out.
+        A row a session, all of one design, as in `summary.csv`; or results that hold one. Sessions that were
+        not analysed are left out.
     ax
         Where to draw. By default a new figure.
 
@@ -77,20 +85,27 @@ def auc_across_sessions(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axe
     >>> [label.get_text() for label in tw.plot.auc_across_sessions(summary).get_xticklabels()]
     ['blocks', 'random folds', 'forecast']
     """
-    sessions = _analysed(summary, [f"{model}_auc{suffix}" for model in MODELS for suffix in SPLITS.values()])
-    ax = axes(ax, _SIZE, xlabel="Split", ylabel="Held-out AUC of each session")
+    sessions = analysed(summary, "auc_across_sessions", [f"{BASELINE}_auc{end}" for end in SPLITS.values()])
+    models = [name.removesuffix("_auc_random") for name in sessions if str(name).endswith("_auc_random")]
+    ax = axes(
+        ax,
+        (max(OBLONG[0], 1.2 * len(models)), OBLONG[1]),
+        xlabel="Split",
+        ylabel="Held-out AUC of each session",
+    )
     handles: list[Artist] = []
-    for model, shift in zip(MODELS, (-0.19, 0.19), strict=True):
+    room = 0.76 / len(models)
+    for k, (model, style) in enumerate(zip(models, line_styles(models), strict=True)):
         for place, suffix in enumerate(SPLITS.values()):
-            values = sessions[f"{model}_auc{suffix}"].to_numpy(float)
-            _box_and_points(ax, place + shift, values, COLOURS[model], width=0.3)
-        handles += ax.plot([], [], "o", color=COLOURS[model], markersize=5, label=model)
-    name_ticks(ax, SPLIT_TITLES.values())
+            values = sessions.reindex(columns=[f"{model}_auc{suffix}"]).to_numpy(float)[:, 0]
+            _box_and_points(ax, place + (k + 0.5) * room - 0.38, values, style["color"], width=0.8 * room)
+        handles.append(swatch(style["color"], literal(model)))
+    name_ticks(ax, SPLITS)
     legend_over_data(ax, [*handles, ax.axhline(0.5, label="chance", **GUIDE)])
     return ax
 
 
-def mean_weights(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def mean_weights(summary: Results, *, ax: Axes | None = None) -> Axes:
     """Draw each session's dynamic weights, averaged over time.
 
     The arguments are as for `auc_across_sessions`.
@@ -101,17 +116,17 @@ def mean_weights(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> tw.plot.mean_weights(tw.analyze(tw.make_mouse("visual", n_images=1000)).to_frame()).get_xlabel()
     'Strategy'
     """
-    sessions = _analysed(summary, [f"weight_{name}" for name in STRATEGIES])
-    ax = axes(ax, _SIZE, xlabel="Strategy", ylabel="Mean weight in each session")
-    for place, name in enumerate(STRATEGIES):
-        _box_and_points(ax, place, sessions[f"weight_{name}"].to_numpy(float), COLOURS[name])
+    sessions = analysed(summary, "mean_weights", [f"weight_{name}" for name in STRATEGIES])
+    names = [name.removeprefix("weight_") for name in sessions if str(name).startswith("weight_")]
+    ax = axes(ax, OBLONG, xlabel="Strategy", ylabel="Mean weight in each session")
+    for place, name in enumerate(names):
+        _box_and_points(ax, place, sessions[f"weight_{name}"].to_numpy(float), COLOURS.get(name, INK))
     ax.axhline(0, **GUIDE)
-    ax.tick_params(axis="x", labelsize="small")
-    name_ticks(ax, STRATEGIES)
+    name_ticks(ax, names)
     return ax
 
 
-def visual_against_timing(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def visual_against_timing(summary: Results, *, ax: Axes | None = None) -> Axes:
     """Draw each session's visual index against its timing index, coloured by their difference.
 
     The arguments are as for `auc_across_sessions`.
@@ -123,18 +138,18 @@ def visual_against_timing(summary: pd.DataFrame, *, ax: Axes | None = None) -> A
     >>> tw.plot.visual_against_timing(summary).collections[0].get_offsets().tolist()
     [[2.0, 9.0], [6.0, 1.0]]
     """
-    columns = ["timing_index", "visual_index"]
-    timing, visual = _analysed(summary, columns)[columns].dropna().to_numpy(float).T
+    timing, visual = _pairs(summary, "visual_against_timing", "timing_index", "visual_index")
     ax = axes(ax, SQUARE, xlabel="Timing index (% of evidence)", ylabel="Visual index (% of evidence)")
     _scatter_by_index(ax, timing, visual, visual - timing)
     low, high = np.min([timing, visual], initial=0), np.max([timing, visual], initial=1)
     limits = low - 0.05 * (high - low), high + 0.05 * (high - low)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
-    legend_over_data(ax, ax.plot(limits, limits, label="strategy index 0", **GUIDE))
+    ax.plot(limits, limits, **GUIDE)
+    note_below(ax, ["A point is a session. Above the line it leans on vision, and below it on timing."])
     return ax
 
 
-def index_by_mouse(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def index_by_mouse(summary: Results, *, ax: Axes | None = None) -> Axes:
     """Draw each session's strategy index above its mouse, with mice in the order of their means.
 
     The arguments are as for `auc_across_sessions`. Every session needs a mouse id.
@@ -146,40 +161,50 @@ def index_by_mouse(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> [label.get_text() for label in tw.plot.index_by_mouse(summary).get_xticklabels()]
     ['b', 'a']
     """
-    sessions = _analysed(summary, ["mouse", "strategy_index"]).dropna(subset="strategy_index")
+    sessions = analysed(summary, "index_by_mouse", ["mouse", "strategy_index"]).dropna(
+        subset="strategy_index"
+    )
     if sessions.empty or sessions["mouse"].isna().any():
-        raise InputError("This needs sessions with a strategy index, and the mouse id of each (--metadata).")
+        raise InputError("This needs sessions with a strategy index, and the mouse id of each (metadata=).")
     index = sessions["strategy_index"].astype(float)
     means = index.groupby(sessions["mouse"].to_numpy()).mean().sort_values(kind="stable")
-    ax = axes(ax, _SIZE, ylabel="Strategy index\n← timing · visual →")
+    ax = axes(ax, (width_for(means.index, OBLONG[0]), 4.2), xlabel="Mouse", ylabel=_INDEX)
     places = means.index.get_indexer(sessions["mouse"])
     _scatter_by_index(ax, places, index.to_numpy(), index.to_numpy())
     ranks = np.arange(len(means))
     ax.hlines(means, ranks - 0.35, ranks + 0.35, color=INK, linewidth=1.5, zorder=3)
     ax.axhline(0, **GUIDE)
-    if len(means) <= _MOST_NAMED_MICE:
-        ax.set_xlabel("Mouse")
-        name_ticks(ax, means.index)
-    else:
-        ax.set(xticks=[], xlabel=f"{len(means):,} mice, in the order of their means")
-    handles = ax.plot([], [], "o", color=GREY, markersize=4, label="session")
-    legend_over_data(ax, handles + ax.plot([], [], color=INK, label="mouse's mean"))
+    name_ticks(ax, means.index)
+    note_below(ax, ["Points: sessions. Bars: each mouse's mean."])
     return ax
 
 
-def _analysed(summary: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
-    if not isinstance(summary, pd.DataFrame):
-        raise InputError(f"Expected a DataFrame such as results.summary, not a {type(summary).__name__}.")
-    if absent := [name for name in columns if name not in summary]:
-        raise InputError(no_such_column(absent[0], summary.columns))
-    sessions = summary[summary["status"] == "ok"] if "status" in summary else summary
-    if sessions.empty:
-        raise InputError("No session was analysed, so there is nothing to plot.")
-    if "design" in sessions and sessions["design"].nunique() > 1:
-        raise InputError(
-            "The two designs cannot be mixed. Pick one, as in summary[summary.design == 'paper']."
-        )
-    return sessions
+def engagement_against_strategy(summary: Results, *, ax: Axes | None = None) -> Axes:
+    """Draw the share of each session for which the mouse was engaged, against its strategy index.
+
+    The arguments are as for `auc_across_sessions`.
+
+    Examples
+    --------
+    >>> import pandas as pd, trialwise as tw
+    >>> summary = pd.DataFrame({"strategy_index": [9.0, -4.0], "fraction_engaged": [0.9, 0.5]})
+    >>> tw.plot.engagement_against_strategy(summary).collections[0].get_offsets().tolist()
+    [[9.0, 0.9], [-4.0, 0.5]]
+    """
+    index, engaged = _pairs(summary, "engagement_against_strategy", "strategy_index", "fraction_engaged")
+    ax = axes(ax, OBLONG, xlabel=_INDEX, ylabel="Share of the session engaged")
+    _scatter_by_index(ax, index, engaged, index)
+    ax.axvline(0, **GUIDE)
+    ax.set_ylim(-0.03, 1.03)
+    note_below(ax, ["A point is a session."])
+    return ax
+
+
+def _pairs(summary: Results, plot: str, *columns: str) -> Floats:
+    values = analysed(summary, plot, columns)[list(columns)].dropna().to_numpy(float)
+    if not len(values):
+        raise InputError(f"No session has both {columns[0]} and {columns[1]}, so there is nothing to plot.")
+    return values.T
 
 
 def _as_aucs(values: ArrayLike | CrossValidation, name: str) -> Floats:
@@ -202,9 +227,7 @@ def _box_and_points(ax: Axes, place: float, values: Floats, colour: str, width: 
             color=GREY,
         )
         return
-    spread = (np.arange(len(values)) * _GOLDEN + 0.5) % 1 - 0.5
-    size, alpha = (2.5, 0.5) if len(values) > 100 else (4.5, 0.85)
-    ax.plot(place + 0.8 * width * spread, values, "o", color=colour, ms=size, mew=0, alpha=alpha)
+    ax.plot(place + 0.8 * width * spread(len(values)), values, color=colour, **dots(len(values)))
     if len(values) >= _FEWEST_IN_A_BOX:
         low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
         left, right = place - width / 2, place + width / 2

@@ -1,0 +1,103 @@
+"""How the outcome depends on one predictor: in the data, in each model, and in each state."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from trialwise.analysis.frames import as_list
+from trialwise.errors import InputError, counted
+from trialwise.plot import psychometric_curves
+from trialwise.plot.hidden_states import model_with_states
+from trialwise.plot.sources import BareFit, Results, animal_codes, chosen, every_unit, one_unit
+from trialwise.plot.style import (
+    INK,
+    axes,
+    legend,
+    line_styles,
+    literal,
+    note_below,
+    probability_axis,
+    state_colour,
+)
+
+
+def psychometric(
+    result: Results,
+    x: str | ArrayLike | None = None,
+    *,
+    unit: str | None = None,
+    models: str | Sequence[str] | None = None,
+    by_state: bool | str = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the share of positive outcomes against a predictor, with 95% intervals, and each model's curve.
+
+    A curve is the model's mean prediction for the same trials, so the other predictors are as they were in
+    the data. Predictions are held out, except those of a bare `Fit` and those by state. Intervals are over
+    animals; for one animal they are Wilson's, widened where its sessions disagree.
+
+    Parameters
+    ----------
+    result
+        A `Fit`, or the result of `fit_table` or `load_results`.
+    x
+        A column of the design or, for one unit, a value for each of its rows. By default the column that
+        goes most with the outcome, among those of over three values if any. Over 15 values are binned.
+    unit
+        The animal to draw. By default the mean over animals.
+    models
+        Those to draw. By default all.
+    by_state
+        True, or the name of a model with states, for a curve a state. Each trial counts towards a state by
+        its probability of being in it.
+    ax
+        Where to draw. By default a new figure.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, trialwise as tw
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame({"bias": 1.0, "contrast": rng.choice([-1, -0.25, 0, 0.25, 1], 500)})
+    >>> fit = tw.LapseModel().fit(X, rng.logistic(4 * X["contrast"]) > 0)
+    >>> tw.plot.psychometric(fit).get_xlabel()
+    'contrast'
+    """
+    handles: list[Artist] = []
+    if not isinstance(by_state, bool | np.bool_ | str):
+        raise InputError(f"by_state must be True, False or a model's name, not {by_state!r}.")
+    if by_state:
+        if models is not None:
+            raise InputError("A curve for each state is of one model. Name it with by_state=, not models=.")
+        own = one_unit(result, unit, "psychometric by state")
+        model = model_with_states(own, by_state if isinstance(by_state, str) else None)
+        parts = psychometric_curves.by_state(own, model, x)
+        colours = [state_colour(k) for k in range(len(parts))]
+        styles: list[dict[str, Any]] = [{"color": colour} for colour in colours]
+        data, lines = "the data", f"the {literal(model)} model, with trials weighted by state"
+    else:
+        units = every_unit(result, unit, "psychometric")
+        names = [chosen(model, units[0].models, "models") for model in as_list(models)]
+        parts, colours = [psychometric_curves.by_model(units, x, names)], [INK]
+        styles = line_styles(list(parts[0].curves))
+        data = f"the mean of {counted(len(set(animal_codes(units))), 'animal')}" if units[1:] else "the data"
+        kind = "fitted" if isinstance(units[0], BareFit) else "held-out"
+        lines = f"mean {kind} predictions for the same trials"
+
+    first = parts[0]
+    ax = axes(ax, (5.2, 4.4), xlabel=literal(first.predictor, 60), ylabel="Share of positive outcomes")
+    probability_axis(ax)
+    for (name, curve), style in zip(
+        (item for part in parts for item in part.curves.items()), styles, strict=True
+    ):
+        handles += ax.plot(first.x, curve, label=literal(name), linewidth=1.4, **style)
+    for part, colour in zip(parts, colours, strict=True):
+        ax.vlines(part.x, part.low, part.high, color=colour, linewidth=1, zorder=3, label="intervals")
+        ax.plot(part.x, part.rate, "o", color=colour, markersize=4, zorder=4, label="data")
+    intervals = ", with 95% intervals" * bool(np.isfinite(first.low).any())
+    note_below(ax, [f"Points: {data}{' in bins' * first.binned}{intervals}.", f"Lines: {lines}."])
+    legend(ax, handles, loc="best")
+    return ax
