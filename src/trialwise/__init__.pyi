@@ -1,12 +1,13 @@
 from . import plot as plot
 from .analysis.population import Population as Population
 from .analysis.population import population as population
+from .analysis.record import UnitRecord as UnitRecord
 from .analysis.scores import TableScores as TableScores
 from .analysis.scores import score_table as score_table
 from .analysis.session import SessionAnalysis as SessionAnalysis
 from .analysis.session import analyze as analyze
-from .analysis.table import fit_table as fit_table
 from .analysis.table_fit import TableFit as TableFit
+from .choice.simulate import simulate_choices as simulate_choices
 from .errors import InputError as InputError
 from .errors import PassiveSession as PassiveSession
 from .errors import TrialwiseWarning as TrialwiseWarning
@@ -53,7 +54,8 @@ from .store.results import StudyResults as StudyResults
 from .store.results import TableResults as TableResults
 from .store.results import load_results as load_results
 from .store.simulated import write_study as write_study
-from .study import analyze_study as analyze_study
+from .study.sessions import analyze_study as analyze_study
+from .study.tables import fit_table as fit_table
 from .validation.ablation import Ablation as Ablation
 from .validation.ablation import ablate as ablate
 from .validation.comparison import compare_cv as compare_cv

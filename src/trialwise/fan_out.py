@@ -1,6 +1,7 @@
 """Run one function over many items, on this machine's cores or on any executor, in bounded memory."""
 
 import os
+import pickle
 import signal
 import threading
 import time
@@ -31,17 +32,33 @@ def on_executor(
     executor: Executor, work: Callable[[Item], Any], queue: deque[Item], window: int
 ) -> Outcomes[Item]:
     """Keep `window` items in flight. If the executor breaks, the rest stay in the queue."""
+    import cloudpickle
+
+    def sealed(item: Item) -> tuple[Any, ...]:
+        # Dask waits for ever on a task that it cannot unpickle. As a task, the unpickling simply fails.
+        return pickle.loads, cloudpickle.dumps(_Call(work, item))
+
     running: dict[Future[Any], Item] = {}
     try:
-        yield from _in_flight(executor, work, queue, window, running)
+        yield from _in_flight(executor, sealed, queue, window, running)
     finally:
         for future in running:
             future.cancel()
 
 
+class _Call:
+    """Unpickling this makes the call."""
+
+    def __init__(self, work: Callable[[Any], Any], item: object) -> None:
+        self.work, self.item = work, item
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.work, (self.item,)
+
+
 def _in_flight(
     executor: Executor,
-    work: Callable[[Item], Any],
+    call: Callable[[Item], tuple[Any, ...]],
     queue: deque[Item],
     window: int,
     running: dict[Future[Any], Item],
@@ -50,7 +67,7 @@ def _in_flight(
     broken = False
     while running or (queue and not broken):
         while queue and not broken and len(running) < window:
-            if future := _submit(executor, work, queue[0]):
+            if future := _submit(executor, *call(queue[0])):
                 running[future] = queue.popleft()
             broken = future is None
         done = wait(running, timeout=_QUIET_SECONDS, return_when=FIRST_COMPLETED).done
@@ -79,7 +96,7 @@ def on_cores(jobs: int, work: Callable[[Item], Any], queue: deque[Item]) -> Outc
     while queue:
         suspects, before = [], len(queue)
         with _pool(jobs) as pool:
-            for item, outcome in _in_flight(pool, work, queue, 3 * jobs, {}):
+            for item, outcome in _in_flight(pool, lambda item: (work, item), queue, 3 * jobs, {}):
                 if isinstance(outcome, BrokenExecutor):
                     suspects.append(item)
                 else:
@@ -88,7 +105,7 @@ def on_cores(jobs: int, work: Callable[[Item], Any], queue: deque[Item]) -> Outc
             return
         for item in suspects:
             with _pool(1) as pool:
-                yield from _in_flight(pool, work, alone := deque([item]), 1, {})
+                yield from _in_flight(pool, lambda item: (work, item), alone := deque([item]), 1, {})
             queue.extend(alone)
 
 

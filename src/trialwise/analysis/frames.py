@@ -1,5 +1,6 @@
 """Take outcomes and other columns from a user's table."""
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,31 +12,60 @@ from trialwise.errors import InputError, listing, no_such_column, warn
 from trialwise.outcomes import as_outcomes, label_key
 
 
+def as_list(items: Any) -> list[Any]:
+    """Nothing, one thing or several, as a list."""
+    return [] if items is None else list(items) if pd.api.types.is_list_like(items) else [items]
+
+
 def as_names(names: str | Iterable[str], role: str) -> list[str]:
-    listed: list[Any] = list(names) if pd.api.types.is_list_like(names) else [names]
-    if not listed:
+    if not (listed := as_list(names)):
         raise InputError(f"Name at least one {role} column.")
     return listed
 
 
-def as_frame(table: Any, names: Iterable[str | None]) -> pd.DataFrame:
-    """The named columns of a pandas or Polars table, or of a dict of columns."""
+def check_roles(*names: Any) -> None:
+    """Raise unless each is one column's name, or None, and no column has two roles."""
     wanted = [name for name in names if name is not None]
+    if odd := [name for name in wanted if pd.api.types.is_list_like(name)]:
+        raise InputError(
+            f"Give a column's name, not a {type(odd[0]).__name__}. Put such values in the table first."
+        )
     if repeated := {name for name in wanted if wanted.count(name) > 1}:
         raise InputError(
-            f"Each column can be named once and for one role, unlike {listing(sorted(repeated))}."
+            f"Each column can be named once and for one role, unlike {listing(sorted(map(str, repeated)))}."
         )
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """A pandas or Polars table, or a dict of columns, with its columns' names as text."""
     if isinstance(table, dict):  # pandas would line these up, but then in an order of its own.
-        check_aligned(**{str(name): table[name] for name in wanted if name in table})
+        check_aligned(**{str(name): column for name, column in table.items()})
+    if isinstance(table, str | os.PathLike):
+        raise InputError("The table must be a DataFrame or a dict of columns. Read a file with read_table.")
     try:
         frame = table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
     except (TypeError, ValueError) as error:
         raise InputError(f"The table must be a DataFrame or a dict of columns: {error}") from None
-    if absent := [no_such_column(str(name), frame.columns) for name in wanted if name not in frame]:
+    return frame.set_axis([*map(str, frame.columns)], axis=1).reset_index(drop=True)
+
+
+def columns_of(frame: pd.DataFrame, names: Iterable[object]) -> pd.DataFrame:
+    wanted = list(dict.fromkeys(str(name) for name in names if name is not None))
+    if absent := [no_such_column(name, frame.columns) for name in wanted if name not in frame]:
         raise InputError(" ".join(absent))
     if frame[wanted].shape[1] > len(wanted):
         raise InputError(f"Several columns are named {listing(frame.columns[frame.columns.duplicated()])}.")
     return frame[wanted]
+
+
+def as_numbers(column: pd.Series, purpose: str) -> Floats:
+    """A column of numbers, which may be labels or text that spell them."""
+    numbers = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    if len(words := column[np.isnan(numbers) & column.notna()]):
+        raise InputError(
+            f"{purpose} needs numbers, but the column {column.name!r} holds {listing(words.unique(), 3)}."
+        )
+    return numbers
 
 
 def outcomes_of(column: pd.Series, positive: object, negative: object) -> Floats:
@@ -45,7 +75,7 @@ def outcomes_of(column: pd.Series, positive: object, negative: object) -> Floats
         if len(others) > 1:
             warn(
                 f"The labels {listing(others.values())} all count as negative. "
-                "To leave out all but one of them, name it with --negative."
+                "To leave out all but one of them, name it with negative=."
             )
     return y
 

@@ -1,69 +1,157 @@
 """What `score` and `fit` both say about a set of predictions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from trialwise.analysis.words import aligned, auc_sentence, is_missing, number, with_limits
-from trialwise.arrays import is_number
-from trialwise.errors import InputError, plain
-from trialwise.metrics.intervals import AucComparison, AucInterval
-from trialwise.metrics.thresholds import Accuracy
+import numpy as np
+
+from trialwise.analysis.unit import Row, with_ends
+from trialwise.analysis.words.text import is_missing
+from trialwise.arrays import Floats, Ints, is_number
+from trialwise.errors import InputError
+from trialwise.metrics.calibration import MEASURES, Summed, probability_measures
+from trialwise.metrics.cutoffs import Cutoffs
+from trialwise.metrics.dependence import Estimate
+from trialwise.metrics.intervals import AucComparison, AucInterval, holm
+from trialwise.metrics.ranking import Tally
+from trialwise.metrics.thresholds import check_required
+from trialwise.outcomes import has_outcome
+
+USUAL_THRESHOLD = 0.5
+Units = tuple[Ints | None, str]  # The independent units of the scored rows, and what they are.
 
 
 @dataclass(frozen=True)
-class Judgement:
-    """The AUC by ranks with its 95% interval, the same by trapezoids, and accuracy for probabilities."""
+class CutoffRule:
+    """A threshold to judge at, and what the best cut-off must reach."""
 
-    name: str
-    auc: float
-    auc_trapezoid: float
-    auc_low: float
-    auc_high: float
-    interval_method: str
-    interval_note: str
-    accuracy: float
-    baseline_accuracy: float
-    sentence: str
+    threshold: float | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
 
-    @classmethod
-    def of(
-        cls, name: str, subject: str, interval: AucInterval, trapezoid: float, accuracy: Accuracy | None
-    ) -> "Judgement":
-        auc, low, high = interval.auc, interval.low, interval.high
-        rates = (math.nan, math.nan) if accuracy is None else (accuracy.accuracy, accuracy.baseline)
-        sentence = auc_sentence(subject, auc, low, high)
-        return cls(name, auc, trapezoid, low, high, interval.method, interval.note, *rates, sentence)
+    def __post_init__(self) -> None:
+        if not (self.threshold is None or (is_number(self.threshold) and math.isfinite(self.threshold))):
+            raise InputError(f"threshold must be a number, but it is {self.threshold!r}.")
+        check_required(self.sensitivity, self.specificity)
+
+    @property
+    def value(self) -> float:
+        return USUAL_THRESHOLD if self.threshold is None else self.threshold
 
 
-def check_threshold(threshold: float) -> None:
-    if not (is_number(threshold) and 0 <= threshold <= 1):
-        raise InputError(f"threshold must lie between 0 and 1, but it is {threshold!r}.")
+class Judgement(dict[str, Any]):
+    """One score's entry in the JSON. Its keys are also attributes, such as `.auc` and `.best_threshold`."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"A Judgement has no {name!r}. It has {', '.join(self)}.")
+        return self[name]
 
 
-def comparison_record(a: str, b: str, comparison: AucComparison, p_adjusted: float) -> dict[str, Any]:
-    found = {key: getattr(comparison, key) for key in ("difference", "low", "high", "p", "method", "note")}
-    return {"a": a, "b": b, **found, "p_adjusted": p_adjusted}
+def auc_entry(subject: str, interval: AucInterval, trapezoid: float, advice: str = "") -> Row:
+    """The AUC by ranks with its interval, the same by trapezoids, and what it means."""
+    auc, low, high = interval.auc, interval.low, interval.high
+    sureness = "" if is_missing(low) else f" (95% interval {low:.1%} to {high:.1%})"
+    sentence = (
+        f"Given one positive and one negative row at random, {subject} ranks the positive higher "
+        f"{auc:.1%} of the time{sureness}; guessing gives 50%."
+    )
+    if not is_missing(low) and high < 0.5:
+        sentence += f" That is worse than guessing{advice}."
+    how = {"interval_method": interval.method, "interval_note": interval.note}
+    return {
+        "auc": auc,
+        "auc_trapezoid": trapezoid,
+        "auc_low": low,
+        "auc_high": high,
+        **how,
+        "sentence": sentence,
+    }
 
 
-def describe_judgements(
-    judgements: Sequence[Judgement], comparisons: Sequence[dict[str, Any]], threshold: float
-) -> str:
-    rows = [
-        ["", "AUC by ranks (95% interval)", "by trapezoids", "interval from", f"accuracy at {threshold:g}"]
-    ]
-    for j in judgements:
-        auc, baseline = with_limits(j.auc, j.auc_low, j.auc_high), f"(baseline {j.baseline_accuracy:.1%})"
-        accuracy = "n/a: not probabilities" if is_missing(j.accuracy) else f"{j.accuracy:.1%} {baseline}"
-        rows.append([j.name, auc, number(j.auc_trapezoid), j.interval_method, accuracy])
-    parts = [aligned(rows), "\n".join(plain(j.sentence) for j in judgements)]
-    if comparisons:
-        rows = [["paired", "difference in AUC (95% interval)", "p", "adjusted p (Holm)", "interval from"]]
-        for c in comparisons:
-            difference = with_limits(c["difference"], c["low"], c["high"], "+.3f")
-            p_values = number(c["p"], ".3g"), number(c["p_adjusted"], ".3g")
-            rows.append([f"{c['a']} minus {c['b']}", difference, *p_values, c["method"]])
-        parts.append(aligned(rows))
-    notes = dict.fromkeys([*(j.interval_note for j in judgements), *(c["note"] for c in comparisons)])
-    return "\n\n".join(filter(None, [*parts, "\n".join(filter(None, notes))]))
+def decision_entry(
+    scores: Any,
+    y: Floats,
+    counts: Tally,
+    units: Units,
+    rule: CutoffRule,
+    *,
+    fitted: bool = False,
+    choose: bool = True,
+    lower: bool = False,
+) -> tuple[Row, dict[str, Summed]]:
+    """Cut-offs and, for probabilities, how true they are; with the rows' terms, for paired comparisons.
+
+    A `lower` score comes negated, and its thresholds go back in its own unit.
+    """
+    highest, lowest = counts.thresholds[[1, -1]]
+    measures, entry, note = dict[str, Summed](), dict[str, Any](), ""
+    if lowest >= 0 and highest <= 1 and not lower:
+        scored = has_outcome(y)
+        rows = slice(None) if scored.all() else scored
+        measures = probability_measures(np.asarray(scores, np.float64)[rows], y[rows] == 1)
+    found = {name: Estimate.of_sum(value, terms, *units) for name, (value, terms) in measures.items()}
+    if (
+        found
+        and not fitted
+        and (highest < USUAL_THRESHOLD or lowest > USUAL_THRESHOLD)
+        and _miscalibrated(found)
+    ):
+        measures, found = {}, {}
+        note = "Its values lie between 0 and 1, but they are far from the chances of the outcome, so it counts as a marker."
+    for name in MEASURES:
+        entry |= with_ends(name, *((found[name].value, *found[name]) if found else [math.nan] * 3))
+
+    cutoffs, (positives, negatives) = Cutoffs(scores, y, counts, units[0]), (counts.tp[-1], counts.fp[-1])
+    at = cutoffs.at(rule.value) if found or rule.threshold is not None else None
+    total = positives + negatives
+    accuracy = (at["sensitivity"] * positives + at["specificity"] * negatives) / total if at else math.nan
+    entry = {
+        "accuracy": float(accuracy),
+        "baseline_accuracy": float(max(positives, negatives) / total) if at else math.nan,
+    } | entry
+    best = cutoffs.best(rule.sensitivity, rule.specificity) if choose else None
+    for cutoff in filter(None, [at, best] if lower else []):
+        cutoff["threshold"] = 0 - cutoff["threshold"]
+    return entry | {
+        "probabilities": bool(found),
+        "probabilities_note": note,
+        "at_threshold": at,
+        "best_threshold": best,
+    }, measures
+
+
+def _miscalibrated(found: Mapping[str, Estimate]) -> bool:
+    intercept, slope = found["calibration_intercept"], found["calibration_slope"]
+    shifted = abs(intercept.value) > 0.5 and not intercept.low <= 0 <= intercept.high
+    return shifted or not (0.5 <= slope.value <= 2 or slope.low <= 1 <= slope.high)
+
+
+def paired_entries(
+    pairs: list[tuple[str, str]],
+    compare: Callable[[str, str], AucComparison],
+    measures: Mapping[str, Mapping[str, Summed]],
+    units: Units,
+) -> list[Row]:
+    """The first of each pair minus the second, on the same rows. Holm's adjustment is for the AUCs."""
+    found, entries = [compare(a, b) for a, b in pairs], []
+    for (a, b), pair, p in zip(pairs, found, holm([pair.p for pair in found]).tolist(), strict=True):
+        entry = {"a": a, "b": b} | {
+            key: getattr(pair, key) for key in ("difference", "low", "high", "p", "method", "note")
+        }
+        for name in MEASURES:
+            gap = Estimate(math.nan, math.nan, math.nan, math.nan, "none")
+            if measures[a] and measures[b]:
+                first, second = measures[a][name], measures[b][name]
+                with np.errstate(invalid="ignore"):
+                    gap = Estimate.of_sum(first.value - second.value, first.terms - second.terms, *units)
+            entry |= {
+                f"{name}_difference": gap.value,
+                f"{name}_low": gap.low,
+                f"{name}_high": gap.high,
+                f"{name}_p": gap.p,
+            }
+        entries.append(entry | {"p_adjusted": p})
+    return entries

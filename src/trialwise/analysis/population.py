@@ -1,39 +1,45 @@
-"""What many sessions say together, with the mouse as the unit."""
+"""What many sessions or animals say together, with the animal as the unit."""
 
 import math
-import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from trialwise.analysis.settings import MODELS, SPLIT_TITLES, SPLITS
-from trialwise.analysis.words import aligned, gain_verdict, is_missing, with_limits
-from trialwise.arrays import Floats, Ints
-from trialwise.errors import InputError, counted, listing, no_such_column, plain
-from trialwise.licking.design import STRATEGIES
-from trialwise.metrics.intervals import mean_interval
-
-MEASURES = (
-    *(f"{name}{suffix}" for suffix in SPLITS.values() for name in ("static_auc", "dynamic_auc", "gain")),
-    *(f"{model}_auc_in_sample" for model in MODELS),
-    *(f"weight_{name}" for name in STRATEGIES),
-    *(f"{name}_index" for name in STRATEGIES[1:]),
-    "strategy_index",
-    "bout_rate",
+from trialwise.analysis.contrasts import (
+    CONTRAST_COLUMNS,
+    MOST_LEVELS,
+    TREND_COLUMNS,
+    adjusted,
+    contrasts_of,
+    slope,
 )
+from trialwise.analysis.frames import as_list, as_numbers
+from trialwise.analysis.measures import main_measures, measures_in, models_in, verdict_suffix
+from trialwise.analysis.verdict import Verdict, choose
+from trialwise.analysis.words.study import describe_population
+from trialwise.analysis.words.text import is_missing
+from trialwise.arrays import Floats, Ints, check_whole
+from trialwise.errors import InputError, counted, listing, no_such_column
+from trialwise.labels import cell_text, natural_order
+from trialwise.metrics.intervals import mean_interval
+from trialwise.metrics.placements import FEWEST_UNITS
+from trialwise.options import worded
+
 PERMUTATIONS = 1_999
 
 
-class Estimate(NamedTuple):
-    """The mean of each mouse's own mean, with its 95% t interval. Without mouse ids, that of sessions."""
+class Mean(NamedTuple):
+    """The mean of each animal's own mean, with its 95% t interval. Without animals' ids, that of sessions."""
 
     mean: float
     low: float
     high: float
     n_mice: int | None
     n_sessions: int
+    p: float = math.nan
 
 
 class Identity(NamedTuple):
@@ -44,96 +50,111 @@ class Identity(NamedTuple):
     p: float
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
-    """Sessions of one design: all of them, or those with one value of the `by` column."""
+    """The units of one design: all of them, or those with one `level` of a `by` column."""
 
-    design: str
-    group: str | None
-    n_sessions: int
-    n_mice: int | None
-    estimates: dict[str, Estimate]
+    design: str | None  # None for a table's animals.
+    by: str | None
+    level: str | None
+    units: pd.DataFrame
+    animals: pd.DataFrame | None  # Each one's mean of every measure, if their ids are known.
+    estimates: dict[str, Mean]
     identity: Identity | None
     note: str
 
     @property
+    def group(self) -> str | None:
+        return None if self.by is None else f"{self.by} = {self.level}"
+
+    @property
+    def n_sessions(self) -> int:
+        return len(self.units)
+
+    @property
+    def n_mice(self) -> int | None:
+        return None if self.animals is None else len(self.animals)
+
+    @property
     def title(self) -> str:
+        if self.design is None:
+            return f"{self.group or 'All'}: {counted(self.n_mice or 0, 'animal')}"
         mice = (
             "" if self.n_mice is None else f" from {self.n_mice:,} {'mouse' if self.n_mice == 1 else 'mice'}"
         )
         return f"{self.group or 'All'}: {counted(self.n_sessions, 'session')}{mice} ({self.design} design)"
 
-    def identity_sentence(self) -> str:
-        if self.identity is None:
-            return self.note
-        explained, chance, p = self.identity
-        return (
-            f"Mouse identity explains {explained:.0%} of the variance in strategy index, against "
-            f"{chance:.0%} by chance (permutation p = {p:.2g}). {self.note}"
-        ).rstrip()
+    @property
+    def verdict(self) -> Verdict | None:
+        """Which model to name, by paired intervals over animals."""
+        names = {
+            model: f"{model}_bits{verdict_suffix(self.estimates)}" for model in models_in(self.estimates)
+        }
+        bits = {model: self.estimates[name].mean for model, name in names.items() if name in self.estimates}
+
+        def lead(a: str, b: str) -> tuple[float, float, float]:
+            if self.animals is None:
+                return bits[a] - bits[b], math.nan, math.nan
+            return mean_interval(self.animals[names[a]] - self.animals[names[b]])[:3]
+
+        return choose(bits, lead)
 
     def __repr__(self) -> str:
-        def show(measure: str, form: str = ".3f") -> str:
-            mean, low, high, *_ = self.estimates[measure]
-            return with_limits(mean, low, high, form)
-
-        aucs = [["mean AUC (95% interval)", *MODELS, "dynamic minus static", ""]]
-        aucs.append(["in-sample", *(show(f"{model}_auc_in_sample") for model in MODELS), "", ""])
-        for split, suffix in SPLITS.items():
-            gain = self.estimates[f"gain{suffix}"]
-            scores = [show(f"{model}_auc{suffix}") for model in MODELS]
-            verdict = gain_verdict(gain.low, gain.high)
-            aucs.append([f"held out: {SPLIT_TITLES[split]}", *scores, show(f"gain{suffix}", "+.3f"), verdict])
-        strategies = [["strategy", "mean weight", "evidence lost without it, %"]]
-        for name in STRATEGIES:
-            lost = "" if name == "bias" else show(f"{name}_index", "+.2f")
-            strategies.append([name, show(f"weight_{name}", "+.2f"), lost])
-        rate = self.estimates["bout_rate"].mean
-        return "\n".join(
-            [
-                f"{plain(self.title)}.",
-                f"Bout rate {rate:.1%}, so a model that says 'never lick' has accuracy {1 - rate:.1%}.",
-                *("", aligned(aucs), "", aligned(strategies), ""),
-                f"Strategy index {show('strategy_index', '+.2f')}; above 0 is visual, below 0 timing.",
-                plain(self.identity_sentence()),
-            ]
-        )
+        return describe_population([self], None, None)
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Population:
-    """A `Cohort` for each design, then for each value of the `by` column within it."""
+    """Claims across animals.
+
+    Attributes
+    ----------
+    cohorts : tuple of Cohort
+        One for each design, then for each value of each `by` column within it.
+    contrasts, trends : DataFrame
+        As in `contrasts.csv` and `trends.csv`.
+    """
 
     cohorts: tuple[Cohort, ...]
+    contrasts: pd.DataFrame
+    trends: pd.DataFrame
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each cohort and measure, as in `population.csv`."""
         rows = []
         for cohort in self.cohorts:
-            measures = {name: estimate._asdict() for name, estimate in cohort.estimates.items()}
+            measures = {name: mean._asdict() | {"p": math.nan} for name, mean in cohort.estimates.items()}
             if cohort.identity is not None:
                 explained, chance, p = cohort.identity
                 counts = {key: measures["strategy_index"][key] for key in ("n_mice", "n_sessions")}
                 measures["mouse_variance_share"] = {"mean": explained, **counts, "chance": chance, "p": p}
             label = {"design": cohort.design, "group": cohort.group or "all"}
             rows += [label | {"measure": name} | values for name, values in measures.items()]
-        return pd.DataFrame(rows, columns=["design", "group", "measure", *Estimate._fields, "chance", "p"])
+        return pd.DataFrame(rows, columns=["design", "group", "measure", *Mean._fields[:-1], "chance", "p"])
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self.cohorts)) or "No session was analysed."
+        return describe_population(self.cohorts, self.contrasts, self.trends) or "Nothing was analysed."
 
 
-def population(summary: pd.DataFrame, by: str | None = None, seed: int = 0) -> Population:
-    """Summarise the analysed sessions of a study. The two designs are never mixed.
+def population(
+    summary: pd.DataFrame,
+    by: str | Iterable[str] | None = None,
+    seed: int = 0,
+    *,
+    trend: str | Iterable[str] | None = None,
+) -> Population:
+    """Means, contrasts and trends over animals, for every measure in a summary. Designs are never mixed.
 
     Parameters
     ----------
     summary : DataFrame
-        A row a session, as in `summary.csv`.
-    by : str, optional
-        A column, such as the session type or genotype, for each value of which to summarise too.
+        A row a session or an animal, as in `summary.csv`. The column `mouse`, or else `group`, names the animal.
+    by : str or several, optional
+        Columns, such as the session type or genotype, whose values to summarise and contrast.
     seed : int
         For the permutation test.
+    trend : str or several, optional
+        Columns of numbers, such as days of training, on which to give each measure's slope.
 
     Examples
     --------
@@ -143,51 +164,90 @@ def population(summary: pd.DataFrame, by: str | None = None, seed: int = 0) -> P
     >>> tw.population(summary).cohorts[0].title
     'All: 6 sessions from 3 mice (paper design)'
     """
-    needed = ["session", "mouse", "design", "status", *MEASURES, *filter(None, [by])]
-    if absent := [name for name in needed if name not in summary]:
-        raise InputError(no_such_column(absent[0], summary.columns))
-    cohorts = []
-    for design, sessions in summary[summary["status"] == "ok"].groupby("design"):
-        cohorts.append(_cohort(sessions, design, None, seed))
-        groups = sessions.groupby(by, dropna=False) if by else ()
-        for value, members in sorted(groups, key=lambda group: _natural_order(group[0])):
-            cohorts.append(
-                _cohort(members, design, f"{by} = {'(blank)' if is_missing(value) else value}", seed)
-            )
-    return Population(tuple(cohorts))
-
-
-def _natural_order(label: Any) -> tuple[bool, list[Any]]:
-    """Put day 2 before day 10, and blanks last."""
-    parts = re.split(r"([0-9]{1,99}(?:\.[0-9]+)?)", str(label))
-    return is_missing(label), [float(part) if k % 2 else part for k, part in enumerate(parts)]
-
-
-def _cohort(sessions: pd.DataFrame, design: Any, group: str | None, seed: int) -> Cohort:
-    values, mice = sessions[list(MEASURES)].astype(float), sessions["mouse"]
-    counts = values.count()
-    if mice.isna().any():
-        unknown = sessions["session"][mice.isna()]
-        which = "" if len(unknown) == len(sessions) else f" for {listing(unknown, most=3)}"
-        note = (
-            f"Mouse ids are unknown{which}, so these are means over sessions, without intervals or a test of "
-            "mouse identity. Give the ids with --metadata."
+    if not isinstance(summary, pd.DataFrame):
+        raise InputError(
+            f"summary must be a DataFrame such as results.summary, not a {type(summary).__name__}."
         )
-        means = values.mean()
-        estimates = {m: Estimate(float(means[m]), math.nan, math.nan, None, int(counts[m])) for m in MEASURES}
-        return Cohort(design, group, len(sessions), None, estimates, None, note)
+    check_whole(0, seed=seed)
+    columns, trends = as_list(by), as_list(trend)
+    animal = "group" if "group" in summary and "design" not in summary else "mouse"
+    if absent := [name for name in (animal, "status", *columns, *trends) if name not in summary]:
+        raise InputError(no_such_column(absent[0], summary.columns))
+    analysed = summary[summary["status"] == "ok"].reset_index(drop=True)
+    measures = measures_in(analysed, [*columns, *trends])
+    cohorts, contrasts, slopes = list[Cohort](), list[dict[str, Any]](), list[dict[str, Any]]()
+    designs = analysed.groupby("design") if "design" in analysed else [(None, analysed)] * bool(len(analysed))
+    for design, units in designs:
+        cohorts.append(whole := _cohort(units, animal, measures, design, None, None, seed))
+        for column in columns:
+            labels = (
+                units[column]
+                .astype(object)
+                .map(lambda label: None if is_missing(label) else cell_text(label))
+            )
+            levels = [
+                _cohort(units[labels == level], animal, measures, design, column, level, seed)
+                for level in sorted(labels.dropna().unique(), key=natural_order)
+            ]
+            means = {str(c.level): c.animals for c in levels if c.animals is not None}
+            if len(means) > MOST_LEVELS:  # Only those that can have an interval, or else none.
+                means = {level: table for level, table in means.items() if len(table) >= FEWEST_UNITS}
+            found = contrasts_of(column, means) if len(means) <= MOST_LEVELS else []
+            contrasts += [row | {"design": design} for row in found]
+            cohorts += levels
+            if labels.isna().any():
+                cohorts.append(
+                    _cohort(units[labels.isna()], animal, measures, design, column, "(blank)", seed)
+                )
+        for column in trends if whole.animals is not None else ():
+            x, animals = as_numbers(units[column], "trend="), pd.factorize(units[animal])[0]
+            found = [{"measure": name} | slope(units[name].to_numpy(float), x, animals) for name in measures]
+            slopes += [{"trend": column} | row | {"design": design} for row in found]
+    is_main = set(main_measures(measures)).__contains__
+    return Population(
+        tuple(cohorts),
+        adjusted(contrasts, CONTRAST_COLUMNS, is_main),
+        adjusted(slopes, TREND_COLUMNS, is_main),
+    )
 
-    by_mouse = values.groupby(mice.to_numpy()).mean()
-    estimates = {
-        m: Estimate(*mean_interval(by_mouse[m])[:3], int(by_mouse[m].count()), int(counts[m]))
-        for m in MEASURES
-    }
-    known = values["strategy_index"].notna().to_numpy()
-    identity = mouse_identity(values["strategy_index"].to_numpy()[known], pd.factorize(mice[known])[0], seed)
-    notes = ["Intervals need three mice."] if len(by_mouse) < 3 else []
-    if identity is None:
-        notes.append("A test of mouse identity needs two mice, and a mouse with several sessions.")
-    return Cohort(design, group, len(sessions), len(by_mouse), estimates, identity, " ".join(notes))
+
+def _cohort(
+    units: pd.DataFrame,
+    animal: str,
+    measures: list[str],
+    design: Any,
+    by: str | None,
+    level: str | None,
+    seed: int,
+) -> Cohort:
+    values, ids = pd.DataFrame(units[measures].to_numpy(float), columns=measures), units[animal]
+    values = values.where(np.isfinite(values))
+    counts = values.count()
+    if ids.isna().any():
+        unknown = units.iloc[:, 0][ids.isna()]
+        which = "" if len(unknown) == len(units) else f" for {listing(unknown, most=3)}"
+        note = (
+            f"Mouse ids are unknown{which}, so these are means over sessions, without intervals, contrasts or a "
+            "test of mouse identity. Give the ids with " + worded("metadata=.")
+        )
+        estimates = {
+            m: Mean(mean, math.nan, math.nan, None, int(counts[m])) for m, mean in values.mean().items()
+        }
+        return Cohort(design, by, level, units, None, estimates, None, note)
+
+    animals, estimates, identity = values.groupby(ids.to_numpy()).mean(), {}, None
+    for name, column, count in zip(measures, animals.to_numpy().T, counts, strict=True):
+        mean, low, high, p = mean_interval(column)
+        estimates[name] = Mean(mean, low, high, int(np.count_nonzero(~np.isnan(column))), count, p)
+    notes = (
+        [f"Intervals need three {'mice' if design else 'animals'}."] if len(animals) < FEWEST_UNITS else []
+    )
+    if "strategy_index" in values:
+        index = values["strategy_index"].to_numpy()
+        identity = mouse_identity(index[~np.isnan(index)], pd.factorize(ids[~np.isnan(index)])[0], seed)
+        if identity is None:
+            notes.append("A test of mouse identity needs two mice, and a mouse with several sessions.")
+    return Cohort(design, by, level, units, animals, estimates, identity, " ".join(notes))
 
 
 def mouse_identity(values: Floats, mice: Ints, seed: int) -> Identity | None:

@@ -1,82 +1,94 @@
-"""Choose how to split a table, so that the default is honest however its rows are arranged."""
+"""The one rule that chooses a unit's split, from its own rows alone."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from trialwise.errors import InputError, listing
+from trialwise.analysis.table_settings import TableSettings
+from trialwise.analysis.time_order import is_time
+from trialwise.analysis.unit import Way
+from trialwise.metrics.dependence import Dependence
 from trialwise.metrics.order import is_sorted
 from trialwise.models.problem import Problem
-from trialwise.validation.splits import Blocks, Forecast, Groups, Holdout, RandomFolds, Split
+from trialwise.validation.splits import Blocks, Forecast, Groups, Holdout, RandomFolds, WholeSessions
 
-SPLIT_NAMES = ("blocks", "random", "forecast", "groups", "holdout")
+FEWEST_SESSIONS = 3
+_NEXT_TRIAL = ("sessions", "forecast")
 
 
 class Choice(NamedTuple):
-    name: str
-    split: Split
+    splits: dict[str, Way]  # The headline, and then any that only the verdict needs.
     reason: str
-    ordered: bool | None  # For intervals that come from the rows.
+    rival: tuple[str, Way] | None  # The other reading, where nothing says whether the order is time's.
 
 
 def choose_split(
-    problems: Sequence[Problem],
-    predictors: pd.DataFrame,
-    groups: Any,
-    ordered: bool | None,
-    name: str | None,
-    folds: int | None,
-    test_fraction: float | None,
-    seed: int,
+    problem: Problem, predictors: pd.DataFrame, groups: Any, settings: TableSettings, verdict: bool
 ) -> Choice:
-    """Unordered rows make one problem, which `predictors` and `groups` describe."""
-    size = {} if folds is None else {"n_folds": folds}
-    key = None if ordered else _sorting_column(predictors)
-    if key is not None and predictors.shape[1] == 1:
-        ordered = False  # Among several predictors it may be a trial counter, so the interval still checks.
-
-    reason = ""
-    if name is None and test_fraction is not None:
-        name = "holdout"
-    elif name is None and groups is not None:
+    """A split that is named is used. Otherwise it follows from what is known of the rows."""
+    ordered, rival, reason = settings.ordered, None, ""
+    key = None if ordered else _sorting_column(predictors, problem)
+    if settings.cv is not None:
+        name = settings.cv
+    elif ordered:
+        name = "blocks" if settings.session is None else "sessions"
+    elif groups is not None:
         name = "groups"
-    elif name is None and key is not None:
-        name, reason = "random", f"Rows are sorted by {key!r}, so each block would hold a narrow range of it."
-    elif name is None and not all(_blocks_are_mixed(problem, Blocks(**size)) for problem in problems):
-        name, reason = "random", "A contiguous block would lack one of the outcomes."
-    name = name or "blocks"
+    elif ordered is False:
+        name = "random"
+    elif key is not None:
+        name, rival = "random", "blocks"
+        reason = f"Rows are sorted by {key!r}, so each block would hold a narrow range of it."
+    elif not _blocks_are_mixed(problem, settings.folds or Blocks().n_folds):
+        name, rival = "random", None if is_sorted(problem.y) else "blocks"
+        reason = "A contiguous block would lack one of the outcomes."
+    else:
+        name, rival = "blocks", "random"
+    if name == "sessions" and _sessions_with_outcomes(problem) < FEWEST_SESSIONS:
+        name, reason = "forecast", "With under three sessions, forecasts stand in for held-out sessions."
+    if key is not None and predictors.shape[1] == 1:
+        ordered = False  # The order then says nothing but the one predictor's.
 
-    if name not in SPLIT_NAMES:
-        raise InputError(f"cv must be one of {listing(SPLIT_NAMES)}, not {name!r}.")
-    if (folds if name == "holdout" else test_fraction) is not None:
-        raise InputError("--test-fraction goes with --cv holdout, and --folds with every other split.")
-    if name == "groups" and groups is None:
-        raise InputError(
-            "--cv groups needs --group COL, and no --ordered: an unseen group has no drifting weights."
-        )
-    if ordered and all(is_sorted(problem.y) for problem in problems):
-        raise InputError("The rows are sorted by outcome, so they are not in time order. Drop --ordered.")
-    splits = {
-        "blocks": lambda: Blocks(**size),
-        "random": lambda: RandomFolds(**size, seed=seed),
-        "forecast": lambda: Forecast(**size),
-        "groups": lambda: Groups(groups, **size),
-        "holdout": lambda: Holdout(seed=seed) if test_fraction is None else Holdout(test_fraction, seed),
-    }
-    return Choice(name, splits[name](), reason, ordered)
+    def way(split: str) -> Way:
+        size, seed = {} if settings.folds is None else {"n_folds": settings.folds}, settings.seed
+        splits = {
+            "blocks": lambda: Blocks(**size),
+            "random": lambda: RandomFolds(**size, seed=seed),
+            "forecast": lambda: Forecast(**size),
+            "sessions": lambda: WholeSessions(**size, seed=seed),
+            "groups": lambda: Groups(groups, **size),
+            "holdout": lambda: Holdout(
+                0.25 if settings.test_fraction is None else settings.test_fraction, seed
+            ),
+        }
+        return Way(splits[split](), Dependence(ordered, groups))
+
+    forecast = verdict and ordered and settings.cv is None and name not in _NEXT_TRIAL
+    ways = {split: way(split) for split in [name, *["forecast"] * bool(forecast)]}
+    return Choice(ways, reason, None if rival is None else (rival, way(rival)))
 
 
-def _sorting_column(predictors: pd.DataFrame) -> str | None:
-    for name, column in predictors.items():
-        if is_sorted(column if pd.api.types.is_numeric_dtype(column) else pd.factorize(column)[0]):
-            return str(name)
-    return None
+def _sorting_column(predictors: pd.DataFrame, problem: Problem) -> str | None:
+    """A predictor or term that the rows are sorted by, unless they are sorted by time."""
+    found = [
+        column
+        for _, column in predictors.items()
+        if is_sorted(column if pd.api.types.is_numeric_dtype(column) else pd.factorize(column)[0])
+    ]
+    if any(map(is_time, found)):
+        return None
+    terms = (name for name, column in zip(problem.names, problem.X.T, strict=True) if is_sorted(column))
+    return str(found[0].name) if found else next(terms, None)
 
 
-def _blocks_are_mixed(problem: Problem, blocks: Blocks) -> bool:
-    if len(problem.y) < blocks.n_folds:
-        return False
-    outcomes = (problem.y[fold.test] for fold in blocks.folds(problem.y))
-    return all(np.any(y == 1) and np.any(y == 0) for y in outcomes)
+def _blocks_are_mixed(problem: Problem, n_folds: int) -> bool:
+    return all(
+        np.any(y == 1) and np.any(y == 0) for y in np.array_split(problem.y, min(n_folds, len(problem.y) + 1))
+    )
+
+
+def _sessions_with_outcomes(problem: Problem) -> int:
+    return (
+        1 if problem.new_session is None else len(np.unique(np.cumsum(problem.new_session)[problem.scored]))
+    )

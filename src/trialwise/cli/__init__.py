@@ -12,7 +12,15 @@ from trialwise.version import __version__
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for command in (studies.demo, studies.analyze, tables.fit, tables.score, studies.report, studies.simulate):
+for command in (
+    studies.demo,
+    studies.analyze,
+    tables.fit,
+    tables.score,
+    tables.predict,
+    studies.report,
+    studies.simulate,
+):
     app.command()(explained(command))
 
 
@@ -30,7 +38,7 @@ def _options(
 ) -> None:
     """Fit models of trial-by-trial yes/no behaviour, and say honestly how well they predict.
 
-    Exit status: 0 all done, 1 some sessions failed, 2 unusable input.
+    Exit status: 0 all done, 1 some sessions or animals failed, 2 unusable input.
     """
 
 

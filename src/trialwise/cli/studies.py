@@ -1,34 +1,39 @@
-"""The commands on licking sessions, and the one that rebuilds any report."""
+"""The commands on licking sessions, on simulated studies, and the one that rebuilds any report."""
 
 import itertools
-import logging
-from collections.abc import Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import typer
 from typer import Argument, Option
 
-from trialwise.cli.terminal import progress_bar, say
+from trialwise.cli import options, tables
+from trialwise.cli.terminal import progress_bar
+from trialwise.cli.workers import exit_if_failed, working
 from trialwise.errors import InputError, counted, plain
 
-SOME_FAILED = 1
-
-Seed = Annotated[int, Option(min=0, help="For everything random.")]
-Report = Annotated[bool, Option(help="Write report.html.")]
 Results = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The results folder.")]
+_CHOICE_TERMS = ["signed_contrast", "prev(choice)", "prev(choice):prev(reward)"]
 
 
-def demo(out: Results = Path("trialwise-demo"), report: Report = True) -> None:
-    """Simulate a small study, and analyse it."""
-    from trialwise.store.folder import claim
-    from trialwise.store.results import STUDY_FILES
+def _effect(help_text: str) -> Any:
+    return Option(metavar="NAME=SIZE", help=help_text)
 
-    claim(out, "analyze", STUDY_FILES)
-    simulate(out / "study", mice=6, sessions=3)
-    _analyze([out / "study"], out, report=report)
+
+def demo(out: Results = Path("trialwise-demo"), report: options.Report = True) -> None:
+    """Simulate a small study of each task, and analyse it."""
+    from trialwise.store.folder import opened
+    from trialwise.store.simulated import TRIALS
+    from trialwise.study.sessions import STUDY_FILES
+
+    with opened(out, "analyze", STUDY_FILES):
+        simulate(out / "study", mice=6, sessions=3)
+        analyze([out / "study"], out, report=report)
+    print()
+    with opened(choices := out / "choice", "fit"):
+        simulate(choices / "study", "choice", mice=12, sessions=8, group_effect=["prev(choice)=1"])
+        roles: dict[str, Any] = {"group": "animal", "session": "session", "by": ["genotype"]}
+        how: dict[str, Any] = {"models": ["all"], "states": [2], "out": choices, "report": report}
+        tables.fit([choices / "study" / TRIALS], "choice", _CHOICE_TERMS, **roles, **how)
 
 
 def analyze(
@@ -36,27 +41,57 @@ def analyze(
         list[Path], Argument(help="Session folders, NWB files, tables, or folders that hold them.")
     ],
     out: Results,
-    metadata: Annotated[
-        Path | None, Option(metavar="TABLE", help="Columns session, mouse and any others.")
+    metadata: options.Metadata = None,
+    by: options.By = None,
+    trend: options.Trend = None,
+    predictors: Annotated[
+        options.Names,
+        Option(
+            "--predictor",
+            metavar="TERM",
+            help="Beside the strategies: a stimulus column, or last_bout_rewarded.",
+        ),
     ] = None,
-    by: Annotated[
-        str | None, Option(metavar="COL", help="Also summarise for each value of this column.")
-    ] = None,
-    jobs: Annotated[
-        int | None, Option("--jobs", "-j", min=1, help="Processes to use. [default: every core]")
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Send sessions to this Dask scheduler.")
-    ] = None,
+    missing: options.Missing = "error",
+    models: options.Models = None,
+    states: options.States = None,
+    open_loop: Annotated[
+        bool,
+        Option("--open-loop", help="Changes do not wait for licking to stop, so cannot vouch for the clock."),
+    ] = False,
+    case: options.Case = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     folds: Annotated[int, Option(min=2, help="Contiguous blocks to hold out and to forecast.")] = 5,
     starts: Annotated[int, Option(min=1, help="Starting points in the search for sigma.")] = 3,
-    seed: Seed = 0,
-    report: Report = True,
+    seed: options.Seed = 0,
+    report: options.Report = True,
 ) -> None:
     """Fit and judge licking sessions. A rerun skips what is finished."""
-    with _cluster(scheduler) as executor:
-        how = {"metadata": metadata, "by": by, "jobs": jobs, "executor": executor, "report": report}
-        _analyze(paths, out, **how, n_blocks=folds, starts=starts, seed=seed)
+    from trialwise.study.sessions import analyze_study
+
+    with working("session", jobs, scheduler) as workers:
+        results = analyze_study(
+            paths,
+            out,
+            metadata=metadata,
+            by=by,
+            trend=trend,
+            case=case,
+            open_loop=open_loop,
+            report=report,
+            predictors=predictors,
+            missing=missing,
+            models=models,
+            states=states,
+            n_blocks=folds,
+            starts=starts,
+            seed=seed,
+            **workers,
+        )
+    first = "report.html" if report else "summary.csv"
+    print(f"{results}\nThe results are in {plain(out)}. Open {plain(out / first)}")
+    exit_if_failed("session", results.summary["status"])
 
 
 def report(
@@ -76,55 +111,38 @@ def report(
 
 def simulate(
     out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder for the study.")],
+    task: Annotated[Literal["licking", "choice"], Option(help="For analyze, or for fit.")] = "licking",
     mice: Annotated[int, Option(min=1)] = 12,
-    sessions: Annotated[int, Option(min=1, help="For each mouse.")] = 4,
-    seed: Seed = 0,
+    sessions: Annotated[int | None, Option(min=1, help="For each mouse. [default: 4; 20 of choices]")] = None,
+    group_effect: Annotated[
+        options.Names, _effect("Add to a weight of every second mouse, the knock-outs.")
+    ] = None,
+    type_effect: Annotated[options.Names, _effect("Add to a strategy's weight in novel sessions.")] = None,
+    extra_weight: Annotated[options.Names, _effect("Give last_bout_rewarded, or an image, a weight.")] = None,
+    seed: options.Seed = 0,
 ) -> None:
-    """Write a synthetic study for analyze, with its true weights."""
-    from trialwise.store.simulated import write_study
+    """Write a synthetic study, with its truth."""
+    from trialwise.store.simulated import write_choice_study, write_study
 
-    total, done = mice * sessions, itertools.count(1)
-    with progress_bar("Simulating") as show:
-        write_study(out, mice, sessions, seed, on_session=lambda _: show(next(done), total))
-    print(f"Simulated {counted(total, 'session')}, {sessions:,} for each mouse, in {plain(out)}\n")
+    each = sessions or (4 if task == "licking" else 20)
+    total, done = mice * each, itertools.count(1)
+    group, novel, extra = map(_sizes, (group_effect, type_effect, extra_weight))
+    if task == "licking":
+        with progress_bar("Simulating") as show:
+            effects = {"group_effect": group, "type_effect": novel, "extra_weights": extra}
+            write_study(out, mice, each, seed, on_session=lambda _: show(next(done), total), **effects)
+    elif novel or extra:
+        raise InputError("--type-effect and --extra-weight are for the licking task.")
+    else:
+        write_choice_study(out, mice, each, seed=seed, group_effect=group)
+    print(f"Simulated {counted(total, 'session')}, {each:,} for each mouse, in {plain(out)}\n")
 
 
-def _analyze(paths: list[Path], out: Path, **options: Any) -> None:
-    from trialwise.study import analyze_study
-
+def _sizes(effects: options.Names) -> dict[str, float] | None:
     try:
-        with progress_bar("Analysing") as show:
-            results = analyze_study(paths, out, progress=show, **options)
-    except KeyboardInterrupt:
-        say("Finished sessions are kept: run the same command to resume.")
-        raise
-    first = "report.html" if options["report"] else "summary.csv"
-    print(f"{results}\nThe results are in {plain(out)}. Open {plain(out / first)}")
-    if failed := int((results.summary["status"] == "failed").sum()):
-        say(f"{counted(failed, 'session')} failed.")
-        raise typer.Exit(SOME_FAILED)
-
-
-@contextmanager
-def _cluster(address: str | None) -> Iterator[Executor | None]:
-    if address is None:
-        yield None
-        return
-    if not address.strip():  # An unset shell variable must not make Dask choose an address.
-        raise InputError("Cannot reach a Dask scheduler without its address.")
-    try:
-        from distributed import Client
-    except ImportError:
+        pairs = (effect.rpartition("=") for effect in effects or ())
+        return {name.strip(): float(size) for name, _, size in pairs} or None
+    except ValueError:
         raise InputError(
-            '--scheduler needs Dask. In trialwise\'s folder, run: pip install ".[cluster]"'
+            f"Write an effect as a name and a size, such as 'visual=1', not {effects}."
         ) from None
-    for name in ("distributed", "distributed.client", "tornado.application"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)  # They log tracebacks for what we explain.
-    try:
-        client = Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        if not client.nthreads():
-            say("The scheduler has no workers yet. Waiting for one.")
-        yield client.get_executor(pure=False)

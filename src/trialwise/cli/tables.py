@@ -1,34 +1,23 @@
-"""The commands on any table: fit and score."""
+"""The commands on any table: fit, score and predict."""
 
+import os
+import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from trialwise.cli.studies import Report, Seed
+from trialwise.cli import options
 from trialwise.cli.terminal import say
+from trialwise.cli.workers import exit_if_failed, working
 from trialwise.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from trialwise.analysis.scores import TableScores
     from trialwise.analysis.table_fit import TableFit
 
 Table = Annotated[Path, Argument(help="CSV, TSV, Parquet or xlsx.")]
-Outcome = Annotated[str, Option(metavar="COL", help="The yes/no column. Blank rows are not scored.")]
-Positive = Annotated[
-    str | None, Option(metavar="LABEL", help="Needed unless outcomes are 0/1, -1/+1, true/false or yes/no.")
-]
-Negative = Annotated[str | None, Option(metavar="LABEL", help="Beside --positive, masks every other label.")]
-Ordered = Annotated[
-    bool | None,
-    Option("--ordered/--independent", help="Are rows in time order? [default: check]", show_default=False),
-]
-Group = Annotated[str | None, Option(metavar="COL", help="Animals or other groups of related rows.")]
-Threshold = Annotated[float, Option(min=0, max=1, help="For the accuracy of probabilities.")]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Out = Annotated[Path | None, Option("--out", "-o", metavar="DIR", help="Save the results and a report.")]
 
 
 def _per_weight(what: str) -> Any:
@@ -39,99 +28,210 @@ def _per_weight(what: str) -> Any:
 
 def score(
     table: Table,
-    outcome: Outcome,
-    scores: Annotated[list[str], Option("--score", metavar="COL", help="Repeat it to compare several.")],
-    positive: Positive = None,
-    negative: Negative = None,
-    ordered: Ordered = None,
-    group: Group = None,
-    threshold: Threshold = 0.5,
-    as_json: Json = False,
-    out: Out = None,
-    report: Report = True,
+    outcome: options.Outcome,
+    scores: Annotated[
+        options.Names, Option("--score", metavar="COL", help="Repeat it to compare several.")
+    ] = None,
+    lower: Annotated[
+        options.Names, Option(metavar="COL", help="A score in which lower means positive.")
+    ] = None,
+    positive: options.Positive = None,
+    negative: options.Negative = None,
+    ordered: options.Ordered = None,
+    group: options.Group = None,
+    by: Annotated[
+        options.Names, Option(metavar="COL", help="An AUC for each subgroup, with unpaired tests.")
+    ] = None,
+    labels: Annotated[Path | None, Option(metavar="TABLE", help="A second table, with the outcome.")] = None,
+    key: Annotated[str | None, Option(metavar="COL", help="The column that both tables have.")] = None,
+    threshold: options.Threshold = None,
+    sensitivity: options.Required = None,
+    specificity: options.Required = None,
+    case: options.Case = None,
+    na: options.Blanks = None,
+    header: options.Header = True,
+    as_json: options.Json = False,
+    out: options.Out = None,
+    report: options.Report = True,
 ) -> None:
     """Judge, and compare, predictions made elsewhere."""
     from trialwise.analysis.scores import score_table
-    from trialwise.readers.tables import read_table
+    from trialwise.readers.tables import kinds_of
+    from trialwise.readers.trials import Origin
 
-    frame = read_table(table, scores=scores, labels=[outcome, *filter(None, [group])])
+    if not (scores or lower):
+        raise InputError("Name at least one score, with --score COL or --lower COL.")
+    if (labels is None) != (key is None):
+        raise InputError("--labels and --key go together: the second names the column that both tables have.")
+    origin, groups = (
+        Origin([table, *filter(None, [labels])], case, na or (), header),
+        [*filter(None, [group]), *(by or ())],
+    )
+    own = kinds_of(
+        scores=[*(scores or ()), *(lower or ())],
+        labels=groups,
+        ids=[*filter(None, [key])],
+        outcomes=[outcome],
+    )
+    if labels is None:
+        frame, second = origin.read(table, own), None
+    else:
+        frame = origin.read(table, {name: kind for name, kind in own.items() if name != outcome}, groups)
+        second = origin.read(labels, {name: kind for name, kind in own.items() if kind != "scores"}, groups)
     settings: dict[str, Any] = {
         "outcome": outcome,
-        "scores": scores,
+        "scores": scores or [],
+        "lower": lower or [],
         "positive": positive,
         "negative": negative,
         "ordered": ordered,
         "group": group,
+        "by": by or [],
+        "key": key,
         "threshold": threshold,
+        "sensitivity": sensitivity,
+        "specificity": specificity,
     }
-    result = score_table(frame, **settings)
-    _print(result, as_json)
-    if out is not None:
-        _save(out, "score", table, settings, result, {"predictions": result.predictions()}, report)
+    work = partial(score_table, frame, labels=second, **settings)
+    if out is None:
+        _print(work(), as_json, out, report)
+    else:
+        from trialwise.study.tables import save_scores
+
+        _print(save_scores(out, settings, work, origin, report), as_json, out, report)
 
 
 def fit(
-    table: Table,
-    outcome: Outcome,
-    predictors: Annotated[
-        list[str], Option("--predictor", metavar="COL", help="Numbers or labels. Repeat it.")
+    tables: Annotated[
+        list[Path], Argument(help="CSV, TSV, Parquet or xlsx; several, or a folder, are stacked.")
     ],
-    positive: Positive = None,
-    negative: Negative = None,
-    missing: Annotated[
-        Literal["error", "drop", "zero"], Option(help="What a blank predictor means.")
-    ] = "error",
-    cv: Annotated[
-        Literal["blocks", "random", "forecast", "groups", "holdout"] | None,
-        Option(help="The split. [default: blocks; groups under --group; random where blocks would mislead]"),
-    ] = None,
-    folds: Annotated[int | None, Option(min=2, help="[default: 5 blocks; 10 random or group folds]")] = None,
-    test_fraction: Annotated[float | None, Option(help="For --cv holdout. [default: 0.25]")] = None,
-    seed: Seed = 0,
-    ordered: Ordered = None,
+    outcome: options.Outcome,
+    predictors: Annotated[
+        list[str],
+        Option("--predictor", metavar="TERM", help="A column, or a term such as 'prev(choice)'. Repeat it."),
+    ],
+    positive: options.Positive = None,
+    negative: options.Negative = None,
+    missing: options.Missing = "error",
+    ordered: options.Ordered = None,
     session: Annotated[str | None, Option(metavar="COL", help="Marks days. Implies --ordered.")] = None,
-    group: Group = None,
+    group: options.Group = None,
+    time: Annotated[
+        options.Names, Option(metavar="COL", help="Put each animal's rows in this order. Repeat it.")
+    ] = None,
+    by: options.By = None,
+    trend: options.Trend = None,
+    metadata: options.Metadata = None,
+    models: options.Models = None,
+    states: options.States = None,
+    ablate: Annotated[bool, Option("--ablate", help="Measure what each term contributes.")] = False,
+    cv: Annotated[
+        Literal["blocks", "random", "forecast", "sessions", "groups", "holdout"] | None,
+        Option(help="The split. [default: from --ordered, --independent, --session and --group]"),
+    ] = None,
+    folds: Annotated[int | None, Option(min=2, help="[default: 5; 10 random or group folds]")] = None,
+    test_fraction: Annotated[float | None, Option(help="For --cv holdout. [default: 0.25]")] = None,
+    seed: options.Seed = 0,
     sigma: Annotated[str | None, _per_weight("Fix the drift, or leave a blank to learn it")] = None,
     session_sigma: Annotated[str | None, _per_weight("The same between sessions")] = None,
     prior_sd: Annotated[str | None, _per_weight("The prior SD")] = None,
     center: Annotated[bool, Option(help="Centre the predictors for fitting.")] = True,
-    threshold: Threshold = 0.5,
-    as_json: Json = False,
-    out: Out = None,
-    report: Report = True,
+    threshold: options.Threshold = None,
+    sensitivity: options.Required = None,
+    specificity: options.Required = None,
+    case: options.Case = None,
+    na: options.Blanks = None,
+    header: options.Header = True,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+    out: options.Out = None,
+    report: options.Report = True,
 ) -> None:
-    """Fit and cross-validate on any table. --ordered fits drifting weights too."""
-    from trialwise.analysis.table import fit_table
-    from trialwise.readers.tables import read_table
+    """Fit and cross-validate on any table. With --ordered --group, each animal on its own."""
+    from trialwise.readers.find import find_tables
+    from trialwise.readers.tables import kinds_of
+    from trialwise.readers.trials import Origin, read_metadata, read_trials
+    from trialwise.study.tables import fit_table
 
-    labels = [outcome, *filter(None, [group, session])]
-    frame = read_table(table, either=predictors, labels=labels, rest=out is not None)
-    settings: dict[str, Any] = {
-        "outcome": outcome,
-        "predictors": predictors,
-        "positive": positive,
-        "negative": negative,
-        "missing": missing,
-        "cv": cv,
-        "folds": folds,
-        "test_fraction": test_fraction,
-        "seed": seed,
-        "ordered": ordered,
-        "session": session,
-        "group": group,
-        "center": center,
+    drifts: dict[str, Any] = {
         "sigma": _numbers(sigma),
         "session_sigma": _numbers(session_sigma),
         "prior_sd": _numbers(prior_sd),
-        "threshold": threshold,
     }
-    result = fit_table(frame, **settings)
-    _print(result, as_json)
-    if out is not None:
-        tables = {"predictions": result.predictions(beside=frame), "weights": result.to_frame()}
-        if "dynamic" in result.models:
-            tables["trial_weights"] = result.trial_weights()
-        _save(out, "fit", table, settings, result, tables, report)
+    files = [
+        path
+        for path in find_tables(tables)
+        if not (metadata and os.path.realpath(path) == os.path.realpath(metadata))
+    ]
+    origin = Origin(files or tables, case, na or (), header)
+    roles = (
+        dict.fromkeys(time or (), "order")
+        | dict.fromkeys(by or (), "labels")
+        | dict.fromkeys(trend or (), "numbers")
+    )
+    roles |= kinds_of(labels=[*filter(None, [group, session])], outcomes=[outcome])
+    more = None if metadata is None else read_metadata(origin, metadata, group, roles, predictors)
+    frame = read_trials(
+        origin, roles, predictors, [] if more is None else list(more.drop(columns=group)), out is not None
+    )
+    with working("animal", jobs, scheduler, saves=out is not None) as workers:
+        result = fit_table(
+            frame,
+            outcome,
+            predictors,
+            positive=positive,
+            negative=negative,
+            missing=missing,
+            cv=cv,
+            folds=folds,
+            test_fraction=test_fraction,
+            seed=seed,
+            ordered=ordered,
+            session=session,
+            group=group,
+            time=time,
+            by=by,
+            trend=trend,
+            metadata=more,
+            models=models,
+            states=states,
+            ablate=ablate,
+            center=center,
+            threshold=threshold,
+            sensitivity=sensitivity,
+            specificity=specificity,
+            out=out,
+            report=report,
+            origin=origin,
+            **drifts,
+            **workers,
+        )
+    _print(result, as_json, out, report)
+    exit_if_failed("animal", (row["status"] for row in result.rows.values()))
+
+
+def predict(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The results of fit -o.")],
+    table: Table,
+    out: Annotated[
+        Path | None, Option("--out", "-o", metavar="FILE", help="A CSV file. [default: print it]")
+    ] = None,
+    models: Annotated[
+        options.Names, Option("--model", metavar="NAME", help="[default: each that was fitted]")
+    ] = None,
+    na: options.Blanks = None,
+) -> None:
+    """Add a saved model's predictions to new rows."""
+    from trialwise.store.formats import csv_chunks
+    from trialwise.study.predictions import predicted, save_predictions
+
+    frame = predicted(folder, table, models or [], na or [])
+    if out is None:
+        sys.stdout.buffer.writelines(csv_chunks(frame))
+    else:
+        save_predictions(out, frame, table)
+        say(f"The predictions are in {out}.")
 
 
 def _numbers(text: str | None) -> list[float | None] | None:
@@ -141,27 +241,9 @@ def _numbers(text: str | None) -> list[float | None] | None:
         raise InputError(f"Expected a number such as 0.03, or several with commas, not {text!r}.") from None
 
 
-def _print(result: "TableFit | TableScores", as_json: bool) -> None:
+def _print(result: "TableFit | TableScores", as_json: bool, out: Path | None, report: bool) -> None:
     from trialwise.store.formats import json_text
 
-    print(json_text(result.to_dict()).rstrip() if as_json else result)
-
-
-def _save(
-    out: Path,
-    command: str,
-    source: Path,
-    settings: dict[str, Any],
-    result: "TableFit | TableScores",
-    tables: "dict[str, pd.DataFrame]",
-    report: bool,
-) -> None:
-    from trialwise.store.results import save_table
-
-    saved = save_table(out, command, {"table": source.name, **settings}, result.to_dict(), tables, source)
-    if report:
-        from trialwise.report.build import write_report
-
-        say(f"The results are in {out}. Open {write_report(saved)}")
-    else:
-        say(f"The results are in {out}.")
+    print(json_text(result.to_dict()).rstrip() if as_json else result, flush=True)
+    if out is not None:
+        say(f"The results are in {out}." + f" Open {out / 'report.html'}" * report)

@@ -12,6 +12,7 @@ from typing import Any
 import typer
 
 from trialwise.errors import InputError, TrialwiseWarning, plain
+from trialwise.options import ON_COMMAND_LINE, worded
 
 UNUSABLE_INPUT, INTERRUPTED = 2, 130
 
@@ -44,15 +45,16 @@ def explained(command: Callable[..., None]) -> Callable[..., None]:
         handler, logger = _SayOnce(), logging.getLogger("trialwise")
         logger.addHandler(handler)
         logger.setLevel(logging.INFO)
+        before = ON_COMMAND_LINE.set(True)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("always", TrialwiseWarning)
-                warnings.showwarning = lambda message, *_, **__: handler.once(f"Warning: {message}")
+                warnings.showwarning = lambda message, *_, **__: handler.once(worded(f"Warning: {message}"))
                 command(**options)
         except BrokenPipeError:
             raise  # Typer ends quietly, as under `| head`.
         except (InputError, OSError) as error:
-            say(f"Error: {error}")
+            say(worded(f"Error: {error}"))
             raise typer.Exit(UNUSABLE_INPUT) from None
         except MemoryError:
             say("Error: This input needs more memory than there is. Use fewer rows or columns.")
@@ -62,6 +64,7 @@ def explained(command: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(INTERRUPTED) from None
         finally:
             logger.removeHandler(handler)
+            ON_COMMAND_LINE.reset(before)
 
     return run
 

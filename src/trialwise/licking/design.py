@@ -52,11 +52,7 @@ def build_design_matrix(table: pd.DataFrame) -> tuple[Floats, list[str]]:
     flags = table_flags(table)
     scored = ~np.isnan(flags["bout_start"])
     centred = design_name(table) == "paper"
-    if centred:
-        timing = paper_timing(_images_since(flags["bout_end"], before_any=0))
-    else:
-        timing = course_timing(_images_since(flags["bout_start"] == 1, before_any=HALF_WAIT + 1) - 1)
-
+    timing = timing_of(table)
     X = np.zeros((len(table), len(STRATEGIES)))
     X[:, 0] = 1
     for k, column in enumerate(
@@ -68,6 +64,14 @@ def build_design_matrix(table: pd.DataFrame) -> tuple[Floats, list[str]]:
         elif not centred and seen.any():
             X[:, k] = column
     return X, list(STRATEGIES)
+
+
+def timing_of(table: pd.DataFrame) -> Floats:
+    """The timing predictor on each image, from 0 to 1, before any centring."""
+    flags = table_flags(table)
+    if design_name(table) == "paper":
+        return paper_timing(_images_since(flags["bout_end"], before_any=0))
+    return course_timing(_images_since(flags["bout_start"] == 1, before_any=HALF_WAIT + 1) - 1)
 
 
 def paper_timing(wait: Ints) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from trialwise.arrays import Bools, Floats
+from trialwise.arrays import Bools, Floats, Ints
 from trialwise.licking.bouts import images_of
 from trialwise.licking.flags import table_flags
 from trialwise.licking.session import IMAGE_PERIOD, Session
@@ -88,18 +88,28 @@ def engaged(session: Session) -> Bools:
     >>> engaged(Session(quits))[[0, 900, 1200]].tolist()
     [True, True, False]
     """
-    flags = table_flags(session.table)
-    bouts = flags["bout_start"] == 1
-    if session.rewards is None:
-        rewards = bouts & flags["is_change"]
-    else:
-        images = images_of(np.asarray(session.rewards), _onsets(session))
-        rewards = np.bincount(images[images >= 0], minlength=len(bouts))
+    rewards, bouts = rolling_rates(session)
+    return (rewards > _ENGAGED_REWARD_RATE) | (bouts > _ENGAGED_BOUT_RATE)
+
+
+def rolling_rates(session: Session) -> tuple[Floats, Floats]:
+    """Rewards and bouts a second, around each image."""
+    bouts = table_flags(session.table)["bout_start"] == 1
     # Dividing by the smoothed time keeps the rates unbiased at the ends of the session.
     seconds = _smooth(np.full(len(bouts), IMAGE_PERIOD))
-    return (_smooth(rewards) / seconds > _ENGAGED_REWARD_RATE) | (
-        _smooth(bouts) / seconds > _ENGAGED_BOUT_RATE
-    )
+    return _smooth(rewards_by_image(session)) / seconds, _smooth(bouts) / seconds
+
+
+def rewards_by_image(session: Session) -> Ints:
+    """From the rewards' times; or else from a column `reward`, as in a saved table; or else one a hit."""
+    table = session.table
+    if session.rewards is not None:
+        images = images_of(np.asarray(session.rewards), onsets_of(session))
+        return np.bincount(images[images >= 0], minlength=len(table))
+    if "reward" in table and table["reward"].isin([0, 1, 2]).all():
+        return table["reward"].to_numpy(np.int64)
+    flags = table_flags(table)
+    return ((flags["bout_start"] == 1) & flags["is_change"]).astype(np.int64)
 
 
 def _smooth(counts: Floats) -> Floats:
@@ -108,7 +118,7 @@ def _smooth(counts: Floats) -> Floats:
     return np.convolve(counts, kernel)[reach:-reach]
 
 
-def _onsets(session: Session) -> Floats:
+def onsets_of(session: Session) -> Floats:
     return session.table["time"].to_numpy(dtype=np.float64)
 
 
@@ -116,6 +126,6 @@ def _near_free_reward(session: Session) -> Bools:
     if session.rewards is None or session.free_rewards is None:
         return np.zeros(len(session.table), dtype=bool)
     free = np.asarray(session.rewards)[np.asarray(session.free_rewards, dtype=bool)]
-    onsets = _onsets(session)
+    onsets = onsets_of(session)
     soonest, latest = _FREE_REWARD_LAGS
     return np.searchsorted(free, onsets + latest) > np.searchsorted(free, onsets + soonest)

@@ -14,7 +14,9 @@ def response_times(session: Session) -> Floats:
     """Seconds from each image's onset to the bout that starts on it; NaN without one, or without licks."""
     times, onsets = np.full(len(session.table), np.nan), onsets_of(session)
     if session.licks is None:
-        return np.asarray(pd.to_numeric(session.table.get("response_time", times), errors="coerce"), np.float64)
+        return np.asarray(
+            pd.to_numeric(session.table.get("response_time", times), errors="coerce"), np.float64
+        )
     licks = np.asarray(session.licks)
     licks = licks[images_of(licks, onsets) >= 0]
     firsts = licks[np.diff(licks, prepend=-np.inf) > BOUT_GAP + ROUNDING]

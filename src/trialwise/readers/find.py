@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from trialwise.errors import InputError, listing, warn
-from trialwise.labels import folded
+from trialwise.labels import folded, natural_order
 from trialwise.readers.folders import LICKS, STIMULI, session_tables
 from trialwise.readers.sessions import absolute, plain_name, printable
 from trialwise.readers.tables import TABLE_SUFFIXES, StrPath, has_column
 
 METADATA = "metadata"
+EDITED = "edited"  # Where a results folder keeps those of its files that someone changed.
+SIMULATED = ".trialwise-simulated"
 _HIDDEN = (".", "~$", "__MACOSX")
 
 
@@ -52,7 +54,8 @@ def find_sessions(paths: StrPath | Iterable[StrPath], skip: StrPath | None = Non
         Folders to search, and files. A table or NWB file named here is taken to be a session, unless it is
         metadata or a result, so that `study/*` finds what `study` does.
     skip
-        A folder not to enter, such as the one for the results. No folder of earlier results is entered.
+        The folder for the results, which cannot itself be one of the paths. trialwise's own results are
+        passed over wherever they are.
 
     Examples
     --------
@@ -66,7 +69,7 @@ def find_sessions(paths: StrPath | Iterable[StrPath], skip: StrPath | None = Non
     """
     roots = as_roots(paths)
     skipped = None if skip is None else _real(Path(skip))
-    sources = _merge_imaging_files(_walk(roots, skipped))
+    sources = _merge_imaging_files(_walk(roots))
     for root in roots:
         if is_results_folder(root):
             if not sources:
@@ -99,15 +102,37 @@ def as_roots(paths: StrPath | Iterable[StrPath]) -> list[Path]:
     return sorted(set(map(absolute, [paths] if isinstance(paths, str | os.PathLike) else paths)))
 
 
+def find_tables(paths: Iterable[StrPath]) -> list[Path]:
+    """Each file that is named, and the tables below each folder but for metadata and results."""
+    found, given = dict[Path, Path](), list(map(Path, paths))
+    if given == sorted(given, key=str):  # As a shell lists them, with day 10 before day 2.
+        given.sort(key=natural_order)
+    for path in given:
+        below = sorted(_tables_below(path), key=natural_order) if path.is_dir() else [path]
+        if not below:
+            raise InputError(f"The folder {str(path)!r} holds no table: no {', '.join(TABLE_SUFFIXES)} file.")
+        for file in below:
+            found.setdefault(_real(file), file)
+    return list(found.values())
+
+
+def _tables_below(top: Path) -> Iterator[Path]:
+    for folder, below, names in os.walk(top):
+        below[:] = [name for name in below if not (name.startswith(_HIDDEN) or _is_ours(Path(folder, name)))]
+        for path in (Path(folder, name) for name in names if not name.startswith(_HIDDEN)):
+            if path.suffix.lower() in TABLE_SUFFIXES and not (is_metadata(path) or is_result(path)):
+                yield path
+
+
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # Unlike Path.resolve, this never raises on a loop of links.
 
 
-def _walk(roots: list[Path], skipped: Path | None) -> Iterator[Source]:
+def _walk(roots: list[Path]) -> Iterator[Source]:
     """Visit each file and folder once, by the route with the fewest links, so that real names win."""
     queue = [(int(root.is_symlink()), root, root) for root in roots]
     heapq.heapify(queue)
-    named, seen = set(map(_real, roots)), {skipped}
+    named, seen = set(map(_real, roots)), set[Path]()
     while queue:
         links, path, root = heapq.heappop(queue)
         real = _real(path)
@@ -119,7 +144,7 @@ def _walk(roots: list[Path], skipped: Path | None) -> Iterator[Source]:
                 yield Source(plain_name(path), path, (path,))
             continue
         seen.add(real)
-        if is_results_folder(path) or (real not in named and real in _real(root).parents):
+        if real not in named and (_is_ours(path) or real in _real(root).parents):
             continue
         try:
             entries = [entry for entry in path.iterdir() if not entry.name.startswith(_HIDDEN)]
@@ -145,7 +170,12 @@ def _our_record(path: Path) -> dict[str, Any]:
     return record if isinstance(record, dict) and record.get("tool") == "trialwise" else {}
 
 
-def _is_result(path: Path) -> bool:
+def _is_ours(folder: Path) -> bool:
+    """Whether a run made this folder: for edited files, or for the demo's simulated study."""
+    return (folder.name == EDITED or os.path.lexists(folder / SIMULATED)) and is_results_folder(folder.parent)
+
+
+def is_result(path: Path) -> bool:
     """Whether a run lists this file, or it is a per-image table, which looks much like a session."""
     listed = _our_record(path.with_name("run.json")).get("files", ())
     return path.name in listed or bool(_our_record(path.with_suffix(".json")))
@@ -160,7 +190,7 @@ def _is_session_file(path: Path, named: bool, alone: bool) -> bool:
             return False
         return path.is_file() or not path.exists()  # A dangling link is a session yet to be downloaded.
     table = suffix in TABLE_SUFFIXES
-    if not (named or table) or is_metadata(path) or _is_result(path):
+    if not (named or table) or is_metadata(path) or is_result(path):
         return False
     if named and (table or alone):
         return True

@@ -209,7 +209,10 @@ def _convert(grid: Grid) -> pd.DataFrame:
 
 def _convert_column(column: pa.ChunkedArray, name: str, grid: Grid) -> Any:
     kind, case, blanks = grid.request.kinds[name], grid.request.case, grid.request.blanks
-    if kind == "ids":
+    if kind == "order":  # Numbers, or else dates and the like as they were written.
+        with suppress(numbers.BadCell, numbers.MostlyWords):
+            return numbers.as_numbers(column, grid.notation, words_allowed=True)
+    if kind in ("ids", "order"):
         return cells.as_text(column, strip=True)
     if kind == "outcomes":
         return cells.as_labels(column, blanks=[*blanks, *cells.NO_NUMBER])

@@ -1,111 +1,163 @@
-"""The results folder: which of its files are ours, and how they are replaced whole or not at all."""
+"""The results folder: one run at a time, which replaces the last whole or not at all.
 
-import json
+New files wait in a hidden folder. The old ones then step aside into it, `run.json` is replaced, and the new
+ones move out. Wherever that is cut short, `run.json` has the checksums of a whole set of files, each of which
+is in one of three places.
+"""
+
+import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from trialwise.errors import InputError, listing
-from trialwise.readers.find import is_results_folder
+from trialwise.errors import InputError, warn
+from trialwise.readers.find import EDITED, is_results_folder
 from trialwise.store.formats import json_text
+from trialwise.store.ledger import Content, checksum_of, refuse_foreign, was_edited, write_whole, writing_to
+from trialwise.store.migrations import FORMAT_VERSION, RUN, Run, read_run
 from trialwise.version import __version__
 
-FORMAT_VERSION = 1
-RUN = "run.json"
 REPORT = "report.html"
-_PARTIAL = ".trialwise-partial"
+NEXT = ".trialwise-next"
+_LAST = f"{NEXT}/last"
+_LOCK = ".trialwise-lock"
+_UNIT_FOLDERS = ("sessions/", "units/")  # What a run leaves out of these stays, for reuse.
 
 
-def read_run(folder: Path) -> dict[str, Any]:
-    if not is_results_folder(folder):
-        raise InputError(f"{folder} holds no trialwise results: there is no {RUN} that trialwise wrote.")
-    run: dict[str, Any] = json.loads((folder / RUN).read_bytes())
-    version = run.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(
-            f"{folder} has format version {version}, which is newer than trialwise {__version__} reads "
-            f"(version {FORMAT_VERSION}). Upgrade trialwise."
-        )
-    needed = {"command": str, "files": list, "finished": bool}
-    if run.get("finished"):
-        needed |= {"settings": dict, "text_columns": dict}
-    if version != FORMAT_VERSION or not all(isinstance(run.get(key), kind) for key, kind in needed.items()):
-        raise InputError(f"{folder / RUN} is damaged. Run the command again into a new folder.")
-    return run
+class Folder:
+    """A results folder that this process has locked."""
 
+    def __init__(self, path: Path, run: Run) -> None:
+        self.path, self.run = path, run
+        self._staged: dict[str, int] = {}
 
-def claim(folder: Path, command: str, names: Iterable[str]) -> None:
-    """Record in run.json that these files are ours to write, unless someone else's are in their place."""
-    fresh = {"tool": "trialwise", "format_version": FORMAT_VERSION, "command": command, "finished": False}
-    with _explained(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        run: dict[str, Any] = read_run(folder) if is_results_folder(folder) else fresh | {"files": []}
-        if run["command"] != command:
-            raise InputError(
-                f"{folder} holds the results of `trialwise {run['command']}`. Choose another folder."
-            )
-        wanted = sorted({RUN, *names} - set(run["files"]))
-        if foreign := [name for name in wanted if os.path.lexists(folder / name)]:
-            raise InputError(
-                f"{folder} holds files that trialwise did not write: {listing(foreign)}. "
-                "Move them, or choose another folder."
-            )
-        for leftover in [*folder.glob(f".*{_PARTIAL}"), *folder.glob(f"sessions/.*{_PARTIAL}")]:
-            leftover.unlink()
-    write_together(folder, {RUN: json_text(run | {"files": sorted([*run["files"], *wanted])}).encode()})
-
-
-def finish(
-    folder: Path,
-    files: Mapping[str, bytes],
-    outdated: Iterable[str],
-    meanwhile: Callable[[], object] = lambda: None,
-    **details: Any,
-) -> None:
-    """Write a run's claimed files with the record of it, and remove those of ours that it outdates.
-
-    While old and new files are mixed, which includes the call to `meanwhile`, the run counts as unfinished.
-    """
-    run = read_run(folder)
-    gone = set(outdated) & set(run["files"]) - set(files)
-    write_together(folder, {RUN: json_text(run | {"finished": False}).encode(), **files})
-    with _explained(folder):
-        meanwhile()
-        for name in gone:
-            (folder / name).unlink(missing_ok=True)
-    record = {key: run[key] for key in ("tool", "format_version", "command")}
-    ours = sorted(set(run["files"]) - gone)  # What the user next saves under a freed name is theirs.
-    record |= {"package_version": __version__, "finished": True, "files": ours, **details}
-    write_together(folder, {RUN: json_text(record).encode()})
-
-
-def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write every file aside first, and only then move each into place, in order."""
-    partials = {}
-    try:
-        with _explained(folder):
+    def stage(self, files: Mapping[str, Content]) -> None:
+        with writing_to(self.path):
             for name, content in files.items():
-                target = folder / name
-                target.parent.mkdir(parents=True, exist_ok=True)
-                partials[target] = target.with_name(f".{target.name}.{os.getpid()}{_PARTIAL}")
-                partials[target].write_bytes(content)
-            for target in list(partials):
-                partials[target].replace(target)
-                del partials[target]
-    finally:
-        for partial in partials.values():
+                self._staged[name] = write_whole(self.path / NEXT / name, content)
+
+    def adopt(self, checksums: Mapping[str, int]) -> None:
+        """Count as staged what an interrupted run left waiting."""
+        self._staged |= checksums
+
+    def finish(self, details: Mapping[str, Any]) -> None:
+        """Make the staged files the folder's results."""
+        head = {key: self.run[key] for key in ("tool", "format_version", "command")}
+        outdated = [name for name in self.run["checksums"] if not name.startswith(_UNIT_FOLDERS)]
+        self.commit(head | {"package_version": __version__, "finished": True, **details}, outdated)
+        shutil.rmtree(self.path / NEXT, ignore_errors=True)
+
+    def commit(self, run: Run, outdated: Iterable[str]) -> None:
+        """Put the staged files in place, and remove the `outdated` ones."""
+        before, leaving = self.run["checksums"], {*outdated, *self._staged}
+        refuse_foreign(self.path, self._staged, before)
+        checksums = {name: before[name] for name in before.keys() - leaving} | self._staged
+        files = sorted([RUN, *(name for name in checksums if not name.startswith(_UNIT_FOLDERS))])
+        run = run | {"files": files, "checksums": dict(sorted(checksums.items()))}
+        with writing_to(self.path):
+            try:
+                for name in sorted(leaving & before.keys()):
+                    self._step_aside(name, before[name])
+                write_whole(self.path / RUN, json_text(run).encode())
+                self.run, self._staged = run, {}
+            finally:
+                self.settle()
+
+    def settle(self) -> None:
+        """Move each file that the record lists to its place, and drop those that it has replaced."""
+        for name, checksum in self.run["checksums"].items():
+            if not os.path.lexists(self.path / name) and (found := _whole(self.path, name, checksum)):
+                _move(found, self.path / name)
+        shutil.rmtree(self.path / _LAST, ignore_errors=True)
+        for folder in sorted([*self.path.glob(f"{NEXT}/**/"), *self.path.glob("figures/**/")], reverse=True):
             with suppress(OSError):
-                partial.unlink()
+                folder.rmdir()
+
+    def _step_aside(self, name: str, checksum: int | None) -> None:
+        path = self.path / name
+        if was_edited(path, checksum):
+            stems = (path.stem + f"-{n}" * (n > 1) for n in itertools.count(1))
+            places = ((self.path / EDITED / name).with_stem(stem) for stem in stems)
+            kept = next(place for place in places if not os.path.lexists(place))
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            (shutil.copytree if path.is_dir() else shutil.copy2)(path, kept)
+            warn(f"{name} has changed since trialwise wrote it, so it is kept as {kept}.")
+        if os.path.lexists(path):
+            _move(path, self.path / _LAST / name)
 
 
 @contextmanager
-def _explained(folder: Path) -> Iterator[None]:
-    """Explain a full disk or a folder that is closed to this user."""
+def opened(path: Path, command: str | None = None, names: Iterable[str] = ()) -> Iterator[Folder]:
+    """Lock a folder for a `command`'s results, unless someone else's files have the `names` that it needs."""
+    with writing_to(path):
+        path.mkdir(parents=True, exist_ok=True)
+    with _locked(path):
+        fresh = command is not None and not is_results_folder(path)
+        stub = {"tool": "trialwise", "format_version": FORMAT_VERSION, "command": command, "finished": False}
+        folder = Folder(path, stub | {"files": [RUN], "checksums": {}} if fresh else read_run(path))
+        if command not in (None, folder.run["command"]):
+            raise InputError(
+                f"{path} holds the results of `trialwise {folder.run['command']}`. Choose another folder."
+            )
+        refuse_foreign(path, [*names, *[RUN] * fresh], folder.run["checksums"])
+        with writing_to(path):
+            if fresh:
+                write_whole(path / RUN, json_text(folder.run).encode())
+            folder.settle()
+        try:
+            yield folder
+        except InputError:
+            if fresh and not folder.run["finished"] and not (path / NEXT).exists():
+                (path / RUN).unlink()
+            raise
+
+
+def add_files(path: Path, files: Mapping[str, Content], replacing: str | None = None) -> None:
+    """Add to a finished run's files, and remove its others whose names start with `replacing`."""
+    with opened(path) as folder:
+        folder.stage(files)
+        ours = folder.run["checksums"]
+        folder.commit(folder.run, [name for name in ours if replacing and name.startswith(replacing)])
+
+
+def located(path: Path, run: Run, name: str) -> Path:
+    """Where one of a run's files is, if it is as the run wrote it."""
+    if found := _whole(path, name, run["checksums"].get(name)):
+        return found
+    fault = "has been cut short or edited" if (path / name).exists() else "is missing"
+    raise InputError(f"The results in {path} are damaged: {name} {fault}. Run the command again.")
+
+
+def _whole(path: Path, name: str, checksum: int | None) -> Path | None:
+    places = (path / place / name for place in (".", _LAST, NEXT))
+    return next((file for file in places if file.is_file() and checksum in (None, checksum_of(file))), None)
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.replace(target)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """The system lifts the lock when its process ends, however that ends."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(os.path.realpath(path / _LOCK), timeout=0, is_singleton=True)
+    with writing_to(path):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another run is writing to {path}. Wait for it, or choose another folder."
+            ) from None
     try:
         yield
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror or error}. Earlier results are untouched."
-        ) from error
+    finally:
+        if lock.lock_counter == 1:
+            with suppress(OSError):
+                (path / _LOCK).unlink()
+        lock.release()

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,26 @@ import pyarrow.csv
 # with an apostrophe gets one too, so that removing the first always gives the text back.
 _NEEDS_APOSTROPHE = r"^(['\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])"  # noqa: RUF001
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_CHUNK_ROWS = 50_000
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"  # Without it, Excel reads UTF-8 as a legacy encoding.
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
+    return b"".join(csv_chunks(frame))
+
+
+def csv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:
+    """The file in pieces, so that a long table is never in memory as text."""
     columns = [_for_spreadsheets(pa.array(column, from_pandas=True)) for _, column in frame.items()]
-    names = _for_spreadsheets(pa.array(map(str, frame.columns), pa.string())).to_pylist()
-    sink = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(pa.table(columns, names=names), sink)
-    content: bytes = sink.getvalue().to_pybytes()
-    return content if content.isascii() else _BYTE_ORDER_MARK + content
+    names = _for_spreadsheets(pa.array(map(str, frame.columns), pa.string()))
+    texts = (column for column in (names, *columns) if _is_text(column))
+    if not all(pc.all(pc.string_is_ascii(column), min_count=0).as_py() for column in texts):
+        yield _BYTE_ORDER_MARK
+    table = pa.table(columns, names=names.to_pylist())
+    for start in range(0, max(len(table), 1), _CHUNK_ROWS):
+        sink, options = pa.BufferOutputStream(), pyarrow.csv.WriteOptions(include_header=start == 0)
+        pyarrow.csv.write_csv(table.slice(start, _CHUNK_ROWS), sink, options)
+        yield sink.getvalue().to_pybytes()
 
 
 def read_csv(path: Path, text: Iterable[str] = (), columns: Sequence[str] = ()) -> pd.DataFrame:
@@ -53,6 +63,18 @@ def json_text(value: Any) -> str:
     return json.dumps(_strict(value), indent=2, allow_nan=False) + "\n"
 
 
+def from_json(text: str | bytes) -> Any:
+    """Read back what `json_text` wrote, with NaN for a null among numbers in a list."""
+
+    def with_nan(found: dict[str, Any]) -> dict[str, Any]:
+        return {
+            key: [math.nan if item is None else item for item in value] if isinstance(value, list) else value
+            for key, value in found.items()
+        }
+
+    return json.loads(text, object_hook=with_nan)
+
+
 def _parse(path: Path, types: dict[str, pa.DataType], columns: Sequence[str]) -> pa.Table:
     return pyarrow.csv.read_csv(
         pa.OSFile(os.fsencode(path)),  # As bytes, a path need not be valid text.
@@ -70,12 +92,16 @@ def _parse(path: Path, types: dict[str, pa.DataType], columns: Sequence[str]) ->
 def _for_spreadsheets(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+    if not _is_text(column):
         return column
     risky = pc.and_not(
         pc.match_substring_regex(column, _NEEDS_APOSTROPHE), pc.match_substring_regex(column, _NUMBER)
     )
     return pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
+
+
+def _is_text(column: pa.Array) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
 def _restored(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -2,29 +2,117 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from trialwise.analysis.frames import columns_of
 from trialwise.analysis.population import Population, population
-from trialwise.analysis.words import describe_session, is_missing
-from trialwise.errors import InputError, counted, listing, plain
-from trialwise.store.folder import REPORT, claim, finish, read_run
-from trialwise.store.formats import csv_bytes, json_text, read_csv, text_columns
-from trialwise.store.sessions import Slot, replace_outdated
+from trialwise.analysis.record import UnitRecord, unit_named
+from trialwise.analysis.saved_model import SavedModel
+from trialwise.analysis.words.fits import left_out_lines
+from trialwise.analysis.words.study import describe_session
+from trialwise.analysis.words.text import is_missing
+from trialwise.arrays import Floats
+from trialwise.errors import InputError, counted, plain
+from trialwise.models.model import Model
+from trialwise.models.registry import BASELINE
+from trialwise.store.folder import Folder, located
+from trialwise.store.formats import csv_chunks, from_json, json_text, read_csv, text_columns
+from trialwise.store.migrations import Run, read_run
+from trialwise.store.units import load_unit
 
-STUDY_FILES = ("summary.csv", "population.csv")
-_TABLE_FILES = ("predictions.csv", "weights.csv", "trial_weights.csv", REPORT)
-_SUMMARY_TEXT = ("session", "mouse", "session_type", "design", "status", "message", "notes")
+RESULT, MODEL = "result.json", "model.json"
+_SUMMARY_TEXT = (
+    "session",
+    "mouse",
+    "session_type",
+    "design",
+    "unit",
+    "group",
+    "status",
+    "message",
+    "notes",
+    "best_model",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StudyResults:
+class Results:
+    """What every results folder gives."""
+
+    folder: Path
+    run: Run
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.run["settings"])
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each session or animal, skipped and failed ones included."""
+        found = self.table("summary")
+        return (
+            pd.DataFrame([{"unit": name} | self.unit(name).row for name in self.unit_names])
+            if found is None
+            else found
+        )
+
+    @cached_property
+    def population(self) -> Population | None:
+        """Means and contrasts over animals. None unless each animal was fitted on its own."""
+        if "population.csv" not in self.run["files"]:
+            return None
+        return population(
+            self.summary, self.settings["by"], self.settings["seed"], trend=self.settings.get("trend")
+        )
+
+    @cached_property
+    def states(self) -> pd.DataFrame | None:
+        """Each unit's states under each switching model, with their `matched_state` across units."""
+        return self.table("states")
+
+    @property
+    def unit_names(self) -> list[str]:
+        """The sessions or animals that were analysed."""
+        return list(self._unit_files)
+
+    def unit(self, name: str | None = None) -> UnitRecord:
+        """One session's or animal's record. The name may be left out if there is only one."""
+        name = unit_named(name, self.unit_names)
+        return load_unit(self.folder, self.run, name, self._unit_files[name])
+
+    def table(self, name: str) -> pd.DataFrame | None:
+        """One of the folder's tables, such as "contrasts" or "transitions", if it has it."""
+        if name not in self.run["text_columns"]:
+            return None
+        try:
+            return read_csv(located(self.folder, self.run, f"{name}.csv"), self.run["text_columns"][name])
+        except (ValueError, OSError) as error:
+            raise error if isinstance(error, InputError) else self._damage(f"{name}.csv", error) from None
+
+    @property
+    def _unit_files(self) -> dict[str, str]:
+        return dict(self.run.get("sessions", self.run.get("units", {})))
+
+    def _json(self, name: str) -> Any:
+        content = located(self.folder, self.run, name).read_bytes()
+        try:
+            return json.loads(content) if name == RESULT else from_json(content)
+        except ValueError as error:
+            raise self._damage(name, error) from None
+
+    def _damage(self, name: str, error: Exception) -> InputError:
+        return InputError(
+            f"The results in {self.folder} are damaged: {name} ({error}). Run the command again."
+        )
+
+
+class StudyResults(Results):
     """The results of `analyze`.
 
     Attributes
@@ -34,28 +122,14 @@ class StudyResults:
         The content of `run.json`.
     summary : DataFrame
         A row a session.
+    population : Population
+        Means and contrasts over mice.
     """
-
-    folder: Path
-    run: dict[str, Any]
-    summary: pd.DataFrame
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return dict(self.run["settings"])
-
-    @cached_property
-    def population(self) -> Population:
-        """Means and intervals over mice, for the whole study and for each value of its `by` column."""
-        return population(self.summary, self.settings["by"], self.settings["seed"])
 
     def images(self, session: str, columns: Sequence[str] = ()) -> pd.DataFrame:
         """A session's per-image table, or some of its columns."""
-        tables = self.run["sessions"]
-        if session not in tables:
-            raise InputError(f"No session {session!r} was analysed. There are {listing(tables) or 'none'}.")
-        with _damage_explained(self.folder):
-            return read_csv(self.folder / tables[session], columns=columns)
+        trials = self.unit(session).trials
+        return columns_of(trials, columns) if columns else trials
 
     def to_frame(self) -> pd.DataFrame:
         """A copy of the summary."""
@@ -69,13 +143,12 @@ class StudyResults:
             parts.append(repr(self.population))
             if noted := sum(not is_missing(row["notes"]) for row in analysed):
                 parts.append(f"summary.csv has notes on the data or fit of {counted(noted, 'session')}.")
-        lines = [plain(f"{r['status']}: {r['session']}: {r['message']}") for r in rows if r["status"] != "ok"]
         counts = ", ".join(f"{n:,} {status}" for status, n in self.summary["status"].value_counts().items())
-        return "\n\n".join([*parts, "\n".join([*lines, f"{counted(len(rows), 'session')}: {counts}."])])
+        lines = [*map(plain, left_out_lines(rows, "session")), f"{counted(len(rows), 'session')}: {counts}."]
+        return "\n\n".join([*parts, "\n".join(lines)])
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class TableResults:
+class TableResults(Results):
     """The results of `fit -o` or `score -o`.
 
     Attributes
@@ -87,19 +160,38 @@ class TableResults:
         What the command prints under `--json`.
     predictions : DataFrame
     weights, trial_weights : DataFrame or None
-        From `fit`; the second only where the dynamic model was fitted.
+        From `fit`; the second only where weights drift or switch.
+    summary, population
+        As for a `TableFit`.
     """
 
-    folder: Path
-    run: dict[str, Any]
-    result: dict[str, Any]
-    predictions: pd.DataFrame
-    weights: pd.DataFrame | None = None
-    trial_weights: pd.DataFrame | None = None
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        return dict(self._json(RESULT))
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return dict(self.run["settings"])
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        return self.table("predictions")
+
+    @cached_property
+    def weights(self) -> pd.DataFrame | None:
+        return self.table("weights")
+
+    @cached_property
+    def trial_weights(self) -> pd.DataFrame | None:
+        return self.table("trial_weights")
+
+    @cached_property
+    def saved_model(self) -> SavedModel:
+        if MODEL not in self.run["files"]:
+            raise InputError(
+                f"{self.folder} holds no saved model. Run `trialwise fit` into it again to save one."
+            )
+        return SavedModel(self._json(MODEL))
+
+    def predict(self, table: Any, model: str = BASELINE) -> Floats:
+        """As `TableFit.predict`, from the saved model."""
+        return self.saved_model.predict(table, [model])[model]
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each score or model."""
@@ -111,7 +203,7 @@ class TableResults:
 
 
 def load_results(out: str | os.PathLike[str]) -> StudyResults | TableResults:
-    """Read back a results folder. Names come back as they were given.
+    """Read back a results folder of any release. Names come back as they were given.
 
     Examples
     --------
@@ -122,57 +214,64 @@ def load_results(out: str | os.PathLike[str]) -> StudyResults | TableResults:
     ...     tw.load_results(f"{folder}/out").summary["status"].tolist()
     ['ok']
     """
+    if not isinstance(out, str | os.PathLike):
+        raise InputError(f"load_results takes the path of a results folder, not a {type(out).__name__}.")
     folder = Path(out).absolute()
-    run = read_run(folder)
-    if not run["finished"]:
-        raise InputError(f"The run in {folder} has not finished. Run its command again to resume it.")
-    with _damage_explained(folder):
-        tables = {name: read_csv(folder / f"{name}.csv", text) for name, text in run["text_columns"].items()}
-        if run["command"] == "analyze":
-            return StudyResults(folder, run, tables["summary"])
-        return TableResults(folder, run, json.loads((folder / "result.json").read_bytes()), **tables)
-
-
-def save_study(
-    folder: Path, settings: dict[str, Any], summary: pd.DataFrame, slots: Sequence[Slot]
-) -> StudyResults:
-    """Finish a claimed folder, whose sessions are saved already."""
-    analysed = set(summary["session"][summary["status"] == "ok"])
-    tables = {slot.source.name: f"{slot.stem}.csv" for slot in slots if slot.source.name in analysed}
-    together = population(summary, settings["by"], settings["seed"])
-    files = {"summary.csv": csv_bytes(summary), "population.csv": csv_bytes(together.to_frame())}
-    text = list(dict.fromkeys([*_SUMMARY_TEXT, *text_columns(summary)]))
-    replace = partial(replace_outdated, folder, slots, analysed)
-    finish(
-        folder, files, [REPORT], replace, settings=settings, text_columns={"summary": text}, sessions=tables
-    )
-    results = StudyResults(folder, read_run(folder), read_csv(folder / "summary.csv", text))
-    vars(results)["population"] = together  # Spares a second permutation test.
+    run = finished_run(folder)
+    results = _results(folder, run)
+    # The main tables are read at once, so that damage shows now and they outlast a temporary folder.
+    for name in (
+        ["summary"] if run["command"] == "analyze" else ["result", "predictions", "weights", "trial_weights"]
+    ):
+        getattr(results, name)
+    _check_length(results)
     return results
 
 
-def save_table(
-    folder: Path,
-    command: str,
-    settings: dict[str, Any],
-    result: dict[str, Any],
-    tables: Mapping[str, pd.DataFrame],
-    source: Path | None = None,
-) -> TableResults:
-    """Write the results of `fit` or `score`, unless that would replace `source`, the table they came from."""
-    if source and os.path.realpath(source) in (os.path.realpath(folder / name) for name in _TABLE_FILES):
-        raise InputError(f"Saving to {folder} would replace the input {source.name}. Choose another folder.")
-    files = {"result.json": json_text(result).encode()}
-    files |= {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
-    claim(folder, command, files)
+def finished_run(folder: Path) -> Run:
+    run = read_run(folder)
+    if not run["finished"]:
+        raise InputError(f"The run in {folder} has not finished. Run its command again to resume it.")
+    return run
+
+
+def save_run(
+    folder: Folder, tables: Mapping[str, pd.DataFrame], models: Sequence[Model] = (), **details: Any
+) -> Any:
+    """Finish a run with these tables, and whatever was staged before."""
+    folder.stage({f"{name}.csv": csv_chunks(table) for name, table in tables.items()})
     text = {name: text_columns(table) for name, table in tables.items()}
-    finish(folder, files, _TABLE_FILES, settings=settings, text_columns=text)
-    return TableResults(folder, read_run(folder), json.loads(files["result.json"]), **tables)
+    if "summary" in text:
+        text["summary"] = list(
+            dict.fromkeys([*(name for name in _SUMMARY_TEXT if name in tables["summary"]), *text["summary"]])
+        )
+    about = {
+        "models": [model.name for model in models],
+        "methods": {model.name: model.methods() for model in models},
+    }
+    folder.finish(details | about | {"text_columns": text})
+    return _results(folder.path, json.loads(json_text(folder.run)))
 
 
-@contextmanager
-def _damage_explained(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, KeyError) as error:
-        raise InputError(f"The results in {folder} are damaged ({error}). Run the command again.") from error
+def population_tables(summary: pd.DataFrame, together: Population) -> dict[str, pd.DataFrame]:
+    tests = {"contrasts": together.contrasts, "trends": together.trends}
+    return {"summary": summary, "population": together.to_frame()} | {
+        name: t for name, t in tests.items() if len(t)
+    }
+
+
+def _results(folder: Path, run: Run) -> StudyResults | TableResults:
+    return (StudyResults if run["command"] == "analyze" else TableResults)(folder, run)
+
+
+def _check_length(results: StudyResults | TableResults) -> None:
+    """Format 1 has no checksums, but says enough to show that its main table is cut short."""
+    if isinstance(results, StudyResults):
+        name, whole = "summary.csv", set(results.summary["session"]) >= set(results.unit_names)
+    else:
+        outcome = "observed" if results.run["command"] == "fit" else results.predictions.columns[0]
+        name, whole = "predictions.csv", results.predictions[outcome].count() >= results.result["n"]
+    if not whole:
+        raise InputError(
+            f"The results in {results.folder} are damaged: {name} is cut short. Run the command again."
+        )

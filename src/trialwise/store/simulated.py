@@ -1,4 +1,4 @@
-"""Write a simulated study in the form that AllenSDK exports.
+"""Write a simulated study: licking in the form that AllenSDK exports, and choices as one table.
 
 A marker file lists the checksum of everything written. A rerun removes those files and no others, and stops
 first if one has been edited since.
@@ -7,8 +7,8 @@ first if one has been edited since.
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from trialwise.choice.simulate import simulate_choices
 from trialwise.errors import InputError, listing
 from trialwise.licking.design import STRATEGIES
 from trialwise.licking.session import Session
-from trialwise.licking.simulate import session_names, simulated_sessions
+from trialwise.licking.simulate import genotype_of, session_names, simulated_sessions
+from trialwise.readers.find import SIMULATED as MARKER
+from trialwise.store.formats import csv_bytes
+from trialwise.store.ledger import was_edited, write_whole
 
-MARKER = ".trialwise-simulated"
+TRIALS = "trials.csv"
 _HEADING = b"Files of a study simulated by trialwise, each after its CRC-32. A rerun replaces these only.\n"
 _ENTRY = re.compile(r"([0-9a-f]{8}) ((?:m\d+_s\d+/)?[a-z_]+\.csv)")
 _METADATA = "metadata.csv"
@@ -37,6 +41,7 @@ def write_study(
     seed: int,
     *,
     on_session: Callable[[Session], object] | None = None,
+    **effects: Mapping[str, float] | None,
 ) -> Path:
     """Simulate a study into a folder, replacing any that was simulated there before.
 
@@ -51,6 +56,9 @@ def write_study(
         As for `simulate_study`; `n_sessions` is for each mouse.
     on_session
         Called with each session once it is written.
+    **effects
+        `group_effect`, `type_effect` and `extra_weights`, as for `simulate_study`. The first adds a column
+        `genotype` to the metadata.
 
     Examples
     --------
@@ -59,35 +67,57 @@ def write_study(
     ...     sorted(path.name for path in write_study(folder, 2, 1, seed=0).glob("m*"))
     ['m001_s01', 'm002_s01', 'metadata.csv']
     """
-    folder = Path(out)
-    sessions = simulated_sessions(n_mice, n_sessions, seed)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        _clear(folder, session_names(n_mice, n_sessions))
-        metadata = ["session,mouse,session_type,disengages\n"]
+    if unknown := effects.keys() - {"group_effect", "type_effect", "extra_weights"}:
+        raise InputError(f"There is no setting {listing(unknown)}.")
+    sessions = simulated_sessions(n_mice, n_sessions, seed, **effects)  # type: ignore[arg-type]
+    grouped = effects.get("group_effect") is not None
+    with _cleared(Path(out), [_METADATA], session_names(n_mice, n_sessions)) as folder:
+        metadata = ["session,mouse,session_type,disengages" + ",genotype" * grouped]
         for session in sessions:
             for name, columns in _tables(session).items():
                 _write(folder, f"{session.name}/{name}.csv", _csv(columns))
-            disengages = not session.table["true_engaged"].all()
-            metadata.append(f"{session.name},{session.mouse},{session.session_type},{disengages}\n")
+            labels = [
+                session.name,
+                session.mouse,
+                session.session_type,
+                not session.table["true_engaged"].all(),
+            ]
+            metadata.append(",".join(map(str, labels + [genotype_of(str(session.mouse))] * grouped)))
             if on_session is not None:
                 on_session(session)
-        _write(folder, _METADATA, "".join(metadata).encode())
-    except OSError as error:
-        raise InputError(f"Cannot write the study to {folder}: {error}") from error
+        _write(folder, _METADATA, "\n".join([*metadata, ""]).encode())
     return folder
 
 
-def _clear(folder: Path, sessions: Iterable[str]) -> None:
+def write_choice_study(out: Path, *sizes: int, **options: Any) -> Path:
+    """Write `trials.csv`, and each animal's true model as `metadata.csv`. The rest is `simulate_choices`'s."""
+    trials, truth = simulate_choices(*sizes, **options)
+    with _cleared(out, [TRIALS, _METADATA], []) as folder:
+        _write(folder, TRIALS, csv_bytes(trials))
+        _write(folder, _METADATA, csv_bytes(truth))
+    return folder
+
+
+@contextmanager
+def _cleared(folder: Path, files: list[str], sessions: Iterable[str]) -> Iterator[Path]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _clear(folder, files, sessions)
+        yield folder
+    except OSError as error:
+        raise InputError(f"Cannot write the study to {folder}: {error}") from error
+
+
+def _clear(folder: Path, wanted: list[str], sessions: Iterable[str]) -> None:
     """Remove the earlier study, once it is certain that the new one harms nothing else."""
     marker = folder / MARKER
     record = marker.read_bytes() if marker.exists() else b""
-    listed = {entry[2]: entry[1] for entry in _ENTRY.finditer(record.decode(errors="replace"))}
+    listed = {entry[2]: int(entry[1], 16) for entry in _ENTRY.finditer(record.decode(errors="replace"))}
     our_folders = {name.partition("/")[0] for name in listed if "/" in name}
 
     in_the_way = [MARKER] if record and not record.startswith(_HEADING) else []
-    in_the_way += [name for name, checksum in listed.items() if _was_edited(folder / name, checksum)]
-    wanted = [_METADATA]
+    # An empty file, whose checksum is 0, holds nothing to lose.
+    in_the_way += [name for name in listed if all(was_edited(folder / name, c) for c in (listed[name], 0))]
     for session in sessions:
         if session in our_folders:  # An interrupted run may have listed only some of its files.
             wanted += [f"{session}/{name}.csv" for name in _TABLES]
@@ -108,32 +138,11 @@ def _clear(folder: Path, sessions: Iterable[str]) -> None:
     marker.write_bytes(_HEADING)
 
 
-def _was_edited(path: Path, checksum: str) -> bool:
-    if not os.path.lexists(path):
-        return False
-    if path.is_symlink() or not path.is_file():
-        return True
-    content = path.read_bytes()
-    return bool(content) and _checksum(content) != checksum  # A killed run can leave an empty file.
-
-
-def _checksum(content: bytes) -> str:
-    return f"{zlib.crc32(content):08x}"
-
-
 def _write(folder: Path, name: str, content: bytes) -> None:
     """List the file first, so that a run killed at any point leaves nothing unaccounted for."""
     with (folder / MARKER).open("ab") as marker:
-        marker.write(f"{_checksum(content)} {name}\n".encode())
-    path = folder / name
-    path.parent.mkdir(exist_ok=True)
-    file = path.open("xb")
-    try:
-        with file:
-            file.write(content)
-    except BaseException:
-        path.unlink()  # Half a file would pass for an edited one.
-        raise
+        marker.write(f"{zlib.crc32(content):08x} {name}\n".encode())
+    write_whole(folder / name, content)
 
 
 def _tables(session: Session) -> dict[str, dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""Results in plain words and small tables, for the terminal and the report alike."""
