@@ -4,11 +4,11 @@ import warnings
 from pathlib import Path
 
 from trialwise.errors import InputError, TrialwiseWarning, listing
+from trialwise.report.contents import page_of
+from trialwise.report.figure_files import FOLDER, figure_files
 from trialwise.report.page import render
 from trialwise.report.pictures import FORMATS, house_style
-from trialwise.report.study_page import study_page
-from trialwise.report.table_page import table_page
-from trialwise.store.folder import REPORT, claim, write_together
+from trialwise.store.folder import REPORT, add_files
 from trialwise.store.results import StudyResults, TableResults
 
 
@@ -20,7 +20,8 @@ def write_report(results: StudyResults | TableResults, figures: str | None = Non
     results
         From `analyze_study` or `load_results`.
     figures : {"svg", "pdf", "png"}, optional
-        Also save each figure, in the folder `figures`.
+        Also save every figure in the folder `figures`, each animal's and session's under its name. Those
+        saved before are replaced.
 
     Examples
     --------
@@ -36,9 +37,9 @@ def write_report(results: StudyResults | TableResults, figures: str | None = Non
         raise InputError(f"A report is made from load_results(DIR), not from a {type(results).__name__}.")
     with house_style(), warnings.catch_warnings():
         warnings.simplefilter("ignore", TrialwiseWarning)  # The analysis has given these already.
-        page = study_page(results) if isinstance(results, StudyResults) else table_page(results)
-        files = {f"figures/{p.name}.{figures}": p.saved(figures) for p in page.pictures} if figures else {}
-        files[REPORT] = render(page, results.run["package_version"]).encode()
-    claim(results.folder, results.run["command"], files)
-    write_together(results.folder, files)
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        page = page_of(results)
+        files = figure_files(results, page, figures) if figures else {}
+        files[REPORT] = render(page, results.run["package_version"], results.run["simulated"]).encode()
+    add_files(results.folder, files, replacing=FOLDER if figures else None)
     return results.folder / REPORT

@@ -1,147 +1,274 @@
-"""The methods paragraphs, from the settings that a run really had."""
+"""The methods, to be pasted into a paper, from the settings that a run really had."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from trialwise.analysis.population import PERMUTATIONS, Cohort
-from trialwise.analysis.words import is_missing
-from trialwise.errors import counted, listing
+from trialwise.analysis.population import PERMUTATIONS, Population
+from trialwise.analysis.words.text import is_missing, joined
+from trialwise.errors import listing
 from trialwise.licking.bouts import BOUT_GAP
+from trialwise.models.registry import BASELINE
+from trialwise.report.page import Section
+from trialwise.report.references import references
+
+Settings = Mapping[str, Any]
 
 _DESIGNS = {
     "paper": (
-        "In the paper design (Piet et al. 2024), images inside a bout were not scored, timing counted images "
-        "from the end of the last bout, and every strategy but bias was centred. Where lick "
-        "times were given, "
-        f"a gap over {BOUT_GAP:g} s started a new bout."
+        "In the paper design, images inside a bout were not scored, timing counted images from the end of "
+        "the last bout, and every strategy but bias was centred. Where lick times were given, a gap over "
+        f"{BOUT_GAP:g} s started a new bout."
     ),
     "course": "In the course design, timing counted images since a bout started, and nothing was centred.",
 }
-_AUC = "The AUC is the chance that a positive row outranks a negative one, with ties counting half."
 _MISSING = {
     "error": "",
     "drop": "Rows with a blank predictor were left out.",
     "zero": "A blank number counted as zero, and a blank label as a level of its own.",
+    "median": (
+        "A blank predictor took the median, or commonest level, of the training rows, and a further column "
+        "marked it."
+    ),
+}
+_SPLITS = {
+    "blocks": "the rows were cut into {n} contiguous blocks, and each was predicted by a fit to the others",
+    "random": (
+        "the rows were dealt at random into {n} folds, each outcome evenly (seed {seed}), and each fold was "
+        "predicted by a fit to the others"
+    ),
+    "forecast": (
+        "the rows were cut into {n} blocks in time order, and each but the first was predicted a trial at a "
+        "time from earlier trials only"
+    ),
+    "sessions": (
+        "whole sessions were dealt at random into up to {n} folds (seed {seed}), and each trial was predicted "
+        "by a fit to the other folds, given the earlier trials of its own session"
+    ),
+    "groups": "rows were held out by their {group!r}, in up to {n} folds, and predicted by a fit to the other groups",
+    "holdout": "a random {share:.3g}% of the rows (seed {seed}) was predicted by a fit to the rest",
+}
+_FOLDS = {"random": 10, "groups": 10}  # The rest have five.
+_AUC = (
+    "The area under the ROC curve (AUC) is the chance that a positive row is ranked above a negative one, "
+    "with ties counting half."
+)
+_BITS = (
+    "Bits are the held-out log-likelihood a row, in base 2, less that of always predicting the training "
+    "rows' rate."
+)
+# Each pattern of an interval's short name, and what it means.
+_INTERVALS = {
+    r"DeLong": "took the rows as independent (DeLong et al. 1988)",
+    r"independent rows|rows": "took the rows as independent",
+    r"(\S+) time blocks?": r"were t intervals from the differences between \1 stretches of consecutive rows",
+    r"(\S+) (fold|group|session)s?": r"were t intervals from the differences between \1 \2s",
+    r"(\S+) folds, widened": (
+        r"were t intervals from the differences between \1 folds, widened because the folds share training "
+        "rows (Nadeau and Bengio 2003)"
+    ),
+    r"exact bound": "was an exact bound, as a perfect ranking shows no spread",
 }
 
 
-def study_methods(settings: Mapping[str, Any], cohorts: Sequence[Cohort]) -> list[str]:
-    blocks, seed = settings["n_blocks"], settings["seed"]
-    models = _joined(
-        "The probability that a licking bout starts on an image was modelled by logistic regression on five "
-        "strategies: bias, visual, omission, post-omission and timing.",
-        *(_DESIGNS[cohort.design] for cohort in cohorts),
-        f"Weights had a Gaussian prior with SD {settings['prior_sd']:g}. They were fixed in the static model "
-        "and followed a random walk in the dynamic model (Roy et al. 2021), with each weight's drift chosen "
-        f"to maximise the Laplace evidence from {counted(settings['starts'], 'starting point')} (one inside "
-        "folds).",
-        "A strategy's index is the percentage by which the dynamic model's log evidence falls when it is "
-        "refitted without that strategy; the strategy index is visual's minus timing's.",
+def methods_section(run: Mapping[str, Any], data: Sequence[str], paragraphs: Iterable[str]) -> Section:
+    software = f"The analysis used the Python package trialwise, version {run['package_version']}."
+    text = [
+        _run_on(software, "The data were simulated." * run["simulated"], *data),
+        *filter(None, paragraphs),
+    ]
+    return Section(
+        "Methods", paragraphs=text, references=references(" ".join(text), run["models"]), pasteable=True
     )
-    validation = _joined(
-        f"Both models were refitted and judged on the same folds under three splits: {blocks} contiguous "
-        f"blocks; {settings['n_random_folds']} stratified random folds (seed {seed}); and forecasts, in "
-        "which each block but the first was predicted image by image from earlier images only.",
-        "AUCs are means over folds. A session's 95% intervals are t intervals over folds under blocks and "
-        "forecasts, widened for the dynamic model under blocks; under random folds they come from blocks of "
-        "time.",
-        any(c.n_mice and c.n_sessions > 1 for c in cohorts)
-        and "Population values are means of each mouse's own mean, with t intervals over three or more mice.",
-        any(not c.n_mice and c.n_sessions > 1 for c in cohorts)
-        and "Where mouse ids were unknown, population values are means over sessions, without intervals.",
-        any(c.identity for c in cohorts)
-        and f"The variance explained by mouse identity was tested against {PERMUTATIONS:,} "
-        f"shuffles (seed {seed}).",
-    )
-    return [models, validation]
 
 
-def score_methods(settings: Mapping[str, Any], result: Mapping[str, Any]) -> list[str]:
-    paragraph = _joined(
-        f"The scores in {listing(settings['scores'], most=50)} were judged against {_outcome(settings)}.",
-        result["rows_left_out"]
-        and f"{counted(result['rows_left_out'], 'row')} with a blank score went unused.",
+def score_methods(settings: Settings, result: Mapping[str, Any]) -> list[str]:
+    entries = {found["name"]: found for found in result["scores"]}
+    lower = [name for name, found in entries.items() if found.get("lower")]
+    scores = _run_on(
+        f"The scores in {listing(entries, most=50)} were judged against {result['outcome']!r}.",
+        lower and f"A lower value of {listing(lower, most=50)} counted as more likely positive.",
         _AUC,
-        "It was computed by ranks, and again as the trapezoid area under the ROC curve.",
         _dependence(settings),
-        _intervals(result["scores"], "name"),
+        _intervals(entries),
         result["comparisons"]
-        and "Scores were compared on the same rows, with Holm's adjustment of p-values.",
-        "A row counts as predicted positive when its score is at least the threshold.",
+        and "Scores were compared on the same rows, with p-values adjusted for the number of pairs (Holm 1979).",
+        result.get("subgroup_comparisons")
+        and "Subgroups were compared by unpaired tests of their AUCs, adjusted for their number (Holm 1979).",
         "Whether the scores were made without sight of these outcomes cannot be told from the table.",
     )
-    return [paragraph]
+    return [scores, _decisions(entries.values())]
 
 
-def fit_methods(settings: Mapping[str, Any], result: Mapping[str, Any]) -> list[str]:
-    first, dynamic = result["models"][0], len(result["models"]) > 1
-    apart, prior = "groups" in first, settings["prior_sd"]
-    models = _joined(
-        f"Logistic regression with an intercept predicted {_outcome(settings)}, from "
-        f"{listing(settings['predictors'], most=50)}.",
+def fit_methods(run: Mapping[str, Any], result: Mapping[str, Any], together: Population | None) -> list[str]:
+    settings, entries = run["settings"], {found["model"]: found for found in result["models"]}
+    first = entries[BASELINE]
+    models = _run_on(
+        f"The probability of a positive {settings['outcome']!r} was modelled from an intercept and "
+        f"{listing(run['terms'], most=50) or 'nothing else'}.",
+        any("prev(" in term for term in run["terms"])
+        and "prev() is a column's value on an earlier trial of the same animal and session, or 0 if there is none.",
         _MISSING[settings["missing"]],
-        "Predictors were centred for fitting; weights are given on the table's own scale."
-        if settings["center"]
-        else "Predictors were not centred.",
-        "Each weight had a Gaussian prior with SD "
-        + ("16 divided by its column's scale." if prior is None else f"{_per_weight(prior, 'default')}."),
-        dynamic
-        and "Weights were fixed in the static model and followed a random walk in the dynamic model "
-        f"(Roy et al. 2021), whose drift per row was {_drift(settings['sigma'])}.",
-        settings["session"]
-        and f"Between values of {settings['session']!r}, the drift was {_drift(settings['session_sigma'])}.",
-        apart and f"Each value of {settings['group']!r} was fitted and split on its own.",
+        settings["center"] and "Predictors were centred for fitting; weights are given on their own scale.",
+        "groups" in first and f"Each value of {settings['group']!r} was fitted and split on its own.",
+        settings["session"] and f"The column {settings['session']!r} marked sessions.",
+        *dict.fromkeys(run["methods"].values()),
+        settings.get("ablate") and "A term's contribution is the held-out bits lost by refitting without it.",
+        first.get("errors_from") and _weight_errors(first["errors_from"]),
     )
-    seed = f" (seed {settings['seed']})" if first["cv"] in ("random", "holdout") else ""
-    groups = f", the values of {settings['group']!r}" if first["cv"] == "groups" else ""
-    validation = _joined(
-        f"Predictions were judged on {first['cv_description']}{groups}{seed}, by fits that "
-        "never saw those outcomes.",
+    splits = [first["cv"], *(own.get("cv", first["cv"]) for own in first.get("groups", {}).values())]
+    judged_by = ["forecast"] if "bits_forecast" in first else []
+    if other := result.get("other_split"):
+        splits.append(other["cv"])
+    ways = [_split(name, settings["folds"], settings) for name in dict.fromkeys([*splits, *judged_by])]
+    several = together is not None and together.cohorts[0].n_sessions > 1
+    validation = _run_on(
+        f"Predictions were judged on outcomes that the fit had not seen: {ways[0]}.",
         first["cv_reason"],
+        *(f"In a further split, {way}." for way in ways[1:]),
         _AUC,
-        len(first["fold_auc"]) > 1 and "It is given as the mean over folds.",
-        _intervals(result["models"], "model"),
-        f"Accuracy counts a row as predicted positive at a probability of {settings['threshold']:g} or more.",
+        len(first["fold_auc"]) > 1 and first["cv"] != "groups" and "It is given as the mean over folds.",
+        "bits" in first and _BITS,
+        _intervals(entries),
+        result.get("verdict") and _verdict("forecasts" if judged_by else "those predictions"),
     )
-    return [models, validation]
+    return [
+        models,
+        validation,
+        _population(together, settings) if together and several else _decisions(entries.values()),
+    ]
 
 
-def _joined(*sentences: Any) -> str:
+def licking_methods(run: Mapping[str, Any], together: Population) -> list[str]:
+    settings, wholes = run["settings"], [cohort for cohort in together.cohorts if cohort.by is None]
+    columns, added = wholes[0].units.columns, settings.get("predictors")
+    models = _run_on(
+        "The probability that a licking bout starts on an image was modelled from five strategies: bias, "
+        "visual, omission, post-omission and timing (Piet et al. 2024).",
+        added and f"Beside them stood {listing(added, most=50)}.",
+        added and _MISSING[settings["missing"]],
+        *(_DESIGNS[str(cohort.design)] for cohort in wholes),
+        "Each session was fitted on its own.",
+        *dict.fromkeys(run["methods"].values()),
+        "A strategy's index is the percentage by which the log evidence of the model with drifting weights "
+        "falls when it is refitted without that strategy; the strategy index is visual's minus timing's.",
+        "A mouse was engaged where it got over one reward in 120 s or started over one bout in 10 s, both "
+        "smoothed by a Gaussian with an SD of 60 images.",
+    )
+    folds = {
+        "blocks": settings["n_blocks"],
+        "random": settings["n_random_folds"],
+        "forecast": settings["n_blocks"],
+    }
+    blocks, random, forecast = (
+        _split(name, n, settings).replace("rows", "images") for name, n in folds.items()
+    )
+    validation = _run_on(
+        f"Every model was judged on the same held-out images, in three ways. For the main AUC, {blocks}.",
+        f"Secondly, {random}. Thirdly, for forecasts, {forecast}.",
+        _AUC,
+        "It is given as the mean over folds.",
+        "A session's 95% intervals are t intervals from the differences between its folds or, under random "
+        "folds, between stretches of time. Where weights drift across a held-out block they are widened "
+        "(Nadeau and Bengio 2003).",
+        "best_model" in columns and f"{_BITS} {_verdict('forecasts')}",
+    )
+    return [
+        models,
+        validation,
+        _population(together, settings) if len(wholes[0].units) > 1 or wholes[1:] else "",
+    ]
+
+
+def _run_on(*sentences: Any) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _outcome(settings: Mapping[str, Any]) -> str:
-    labels = [
-        f"{settings[side]!r} as {side}" for side in ("positive", "negative") if settings[side] is not None
-    ]
-    return f"{settings['outcome']!r} in {settings['table']}" + (
-        f", with {' and '.join(labels)}" if labels else ""
+def _split(name: str, folds: int | None, settings: Settings) -> str:
+    share = 100 * (settings.get("test_fraction") or 0.25)
+    n = folds or _FOLDS.get(name, 5)
+    return _SPLITS[name].format(n=n, seed=settings["seed"], group=settings.get("group"), share=share)
+
+
+def _verdict(split: str) -> str:
+    return (
+        f"The best model was that with most bits on {split}, unless a simpler one was not clearly behind it, "
+        "that is, unless the paired 95% interval of their difference held 0."
     )
 
 
-def _dependence(settings: Mapping[str, Any]) -> str:
+def _dependence(settings: Settings) -> str:
     if settings["group"] is not None:
         return f"Rows that share a value of {settings['group']!r} were taken as related."
     if settings["ordered"] is None:
         return "Neighbouring rows were checked for dependence."
-    return f"Rows were taken as {'in time order' if settings['ordered'] else 'independent'}."
+    return "Rows were taken to be in time order." if settings["ordered"] else ""
 
 
-def _intervals(judgements: Sequence[Mapping[str, Any]], key: str) -> str:
-    methods = {j[key]: j["interval_method"] for j in judgements if not is_missing(j["auc_low"])}
-    if len(set(methods.values())) > 1:
-        return f"95% intervals come from: {'; '.join(f'{m} for {name}' for name, m in methods.items())}."
-    return next((f"95% intervals come from {method}." for method in methods.values()), "")
+def _in_words(method: str) -> str:
+    known = (
+        found.expand(words)
+        for pattern, words in _INTERVALS.items()
+        if (found := re.fullmatch(pattern, method))
+    )
+    return next(known, f"came from {method}")
 
 
-def _drift(given: Sequence[float | None] | None) -> str:
-    return (
-        "chosen to maximise the Laplace evidence"
-        if given is None
-        else f"set to {_per_weight(given, 'learnt')}"
+def _intervals(entries: Mapping[str, Mapping[str, Any]]) -> str:
+    whose: dict[str, list[str]] = {}
+    for name, found in entries.items():
+        if not is_missing(found["auc_low"]):
+            whose.setdefault(_in_words(found["interval_method"]), []).append(name)
+    return " ".join(
+        f"The AUC's 95% intervals{f' for {joined(names)}' * (len(whose) > 1)} {words}."
+        for words, names in whose.items()
     )
 
 
-def _per_weight(values: Sequence[float | None], blank: str) -> str:
-    listed = ", ".join(blank if value is None else f"{value:g}" for value in values)
-    return listed + (" (the intercept's first)" if len(values) > 1 else "")
+def _weight_errors(method: str) -> str:
+    if method == "none":
+        return ""
+    corrected = ", with a correction for their small number (Bell and McCaffrey 2002)" * method[0].isdigit()
+    return f"The 95% intervals of the {BASELINE} model's weights {_in_words(method)}{corrected}."
+
+
+def _decisions(entries: Iterable[Mapping[str, Any]]) -> str:
+    found = list(entries)
+    best = next(filter(None, (entry.get("best_threshold") for entry in found)), None)
+    rule = "maximised sensitivity plus specificity (Youden 1950)"
+    if best and best["rule"] != "youden":
+        rule = f"was the one that reached a {best['rule']} of {best['required']:.4g} at the least cost to the other rate"
+    return _run_on(
+        best
+        and f"The best cut-off {rule}. Its rates on new rows were estimated by choosing it again on 300 random "
+        "nine tenths of the data and testing it on the rest. Their 95% intervals are score intervals (Wilson "
+        "1927), widened to allow for that choice and for related rows.",
+        any(entry.get("probabilities") for entry in found)
+        and "Probabilities were also judged by the Brier score, the log loss, and the intercept and slope of a "
+        "logistic regression of the outcome on their log odds.",
+    )
+
+
+def _population(together: Population, settings: Settings) -> str:
+    wholes = [cohort for cohort in together.cohorts if cohort.by is None and cohort.n_sessions > 1]
+    contrasts, trends = together.contrasts, together.trends
+    return _run_on(
+        any(cohort.n_mice for cohort in wholes)
+        and "The animal was the unit of inference: each counted once in a mean, by its own mean, and 95% "
+        "intervals are t intervals over three or more animals.",
+        any(not cohort.n_mice for cohort in wholes)
+        and "Where mouse ids were unknown, means are over sessions, and have no intervals.",
+        any(name.endswith("_state_1_occupancy") for cohort in wholes for name in cohort.estimates)
+        and "States were matched across animals by the likeness of their weights, after fitting.",
+        len(contrasts)
+        and f"Levels of {listing(contrasts['by'].unique())} were compared by a t test over animals: paired if "
+        "each had both levels, with unequal variances if each had one, and otherwise that for partly "
+        "overlapping samples (Derrick et al. 2017).",
+        len(trends)
+        and f"A slope on {listing(trends['trend'].unique())} is the mean of each animal's own slope or, where "
+        "that column does not vary within animals, the least-squares slope across their means.",
+        (len(contrasts) or len(trends)) and "P-values were adjusted for the number of tests (Holm 1979).",
+        any(cohort.identity for cohort in wholes)
+        and "The share of variance in the strategy index that lies between mice was tested against "
+        f"{PERMUTATIONS:,} shuffles of their ids (seed {settings['seed']}).",
+    )

@@ -3,73 +3,69 @@
 import base64
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import resources
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
+from urllib.parse import urlencode
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from trialwise.analysis.words import is_missing, number
+from trialwise.analysis.words.text import Answer, Table
 from trialwise.errors import plain
+from trialwise.report.charts import Chart
 from trialwise.report.pictures import Picture
 
-_SCRIPTS = ("charts.js", "sorting.js", "sessions.js", "slider.js")
-
-
-class Cell(NamedTuple):
-    text: str
-    detail: str = ""  # In small type beneath.
-    key: float | None = None  # To sort by, where the text would not do.
-    view: int | None = None  # The session that a click opens.
-
-
-class Table(NamedTuple):
-    caption: str
-    head: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    sortable: bool = False
-
-
-class Answer(NamedTuple):
-    question: str
-    short: str
-    sentences: Sequence[str]
+_STYLES = ("page.css", "narrow.css", "print.css")
+_SCRIPTS = ("address.js", "charts.js", "saving.js", "tables.js", "views.js", "slider.js")
+_MOST_COLUMNS = 13  # As many as fit across A4.
 
 
 @dataclass(frozen=True)
 class Section:
-    """Its parts appear in this order. `widget` names a macro in widgets.html."""
+    """Its parts appear in this order. A table that is None is left out."""
 
     title: str
     answers: Sequence[Answer] = ()
     paragraphs: Sequence[str] = ()
-    tables: Sequence[Table] = ()
     pictures: Sequence[Picture] = ()
-    widget: str | None = None
+    charts: Sequence[Chart] = ()
+    tables: Sequence[Table | None] = ()
+    sliders: Sequence[dict[str, Any]] = ()
+    references: Sequence[str] = ()
     notes: Sequence[str] = ()
+    kind: str = ""  # What the names in its tables open: "animal" or "session".
+    pasteable: bool = False
+
+    def __bool__(self) -> bool:
+        parts = self.answers, self.paragraphs, self.pictures, self.charts, self.sliders, self.notes
+        return any(parts) or any(self.tables)
+
+
+@dataclass(frozen=True)
+class View:
+    """One animal's or session's part of the page, which shows when it is chosen."""
+
+    kind: str
+    name: str
+    labels: str  # What else it can be found by.
+    content: Section
 
 
 @dataclass(frozen=True)
 class Page:
     title: str
-    subtitle: str
+    facts: Sequence[str]  # What was analysed, and what was left out.
     sections: Sequence[Section]
-    views: Sequence[Section] = ()  # The text of each session's view.
-    data: dict[str, Any] = field(default_factory=dict)  # For the scripts.
+    methods: Section
+    views: Sequence[View] = ()
 
     @property
     def pictures(self) -> list[Picture]:
         return [picture for section in self.sections for picture in section.pictures]
 
 
-def estimate(value: Any, low: Any = None, high: Any = None, form: str = ".3f") -> Cell:
-    """A number over its limits, if it has any."""
-    limits = "" if is_missing(low) else f"{low:{form}} to {high:{form}}"
-    return Cell(number(value, form), limits, None if is_missing(value) else float(f"{value:.9g}"))
-
-
-def render(page: Page, version: str) -> str:
+def render(page: Page, version: str, simulated: bool) -> str:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -78,14 +74,35 @@ def render(page: Page, version: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "default": np.ndarray.tolist}
-    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {"narrowed": narrowed, "address": _address}
+    style, script = ("\n".join(map(_asset, names)) for names in (_STYLES, _SCRIPTS))
     policy = (
         f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
         "base-uri 'none'; form-action 'none'"
     )
-    template = environment.get_template("page.html")
-    return template.render(page=page, version=version, style=style, script=script, policy=policy)
+    return environment.get_template("page.html").render(
+        page=page, version=version, simulated=simulated, style=style, script=script, policy=policy
+    )
+
+
+def narrowed(table: Table) -> list[Table]:
+    """Deal a table that is too wide for paper into several, each with its first column."""
+    others = len(table.head) - 1
+    count = max(-(-others // (_MOST_COLUMNS - 1)), 1)
+    ends = [1 + others * k // count for k in range(count + 1)]
+    return [
+        table._replace(
+            caption=table.caption if start == 1 else "The same rows, continued.",
+            head=[table.head[0], *table.head[start:stop]],
+            rows=[[row[0], *row[start:stop]] for row in table.rows],
+        )
+        for start, stop in pairwise(ends)
+    ]
+
+
+def _address(name: str, kind: str) -> str:
+    return f"#{urlencode({kind: plain(name)})}"
 
 
 def _visible(value: Any) -> Any:

@@ -1,32 +1,29 @@
-"""Figures for the page, drawn without pyplot so that no window or backend is involved."""
+"""Figures from `trialwise.plot`, drawn without pyplot so that no window or backend is involved."""
 
 import base64
 import io
 import re
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from trialwise.plot.style import size_legend
+from trialwise.errors import InputError
+from trialwise.plot.style import new_axes
 
 # Each format, with the metadata that would make two saves of one figure differ.
 FORMATS: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 _STYLE = {
     "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
-    "font.size": 11,
     "svg.fonttype": "none",  # Text stays text, and a browser supplies the letters that this font lacks.
     "svg.hashsalt": "trialwise",
     "pdf.fonttype": 42,
 }
-_PIXELS_A_POINT = 1.35
-
-SQUARE, OBLONG = (3.3, 3.3), (3.9, 2.9)
+_PIXELS_A_POINT = 1.4
+_WIDEST_IN_PAIRS = 6.0  # Inches.
 
 
 def house_style() -> AbstractContextManager[None]:
@@ -39,14 +36,15 @@ class Picture:
     name: str
     title: str
     caption: str
-    figure: Figure
+    ax: Any
+
+    @property
+    def wide(self) -> bool:
+        return bool(self.ax.figure.get_figwidth() > _WIDEST_IN_PAIRS)
 
     def saved(self, form: str) -> bytes:
         file = io.BytesIO()
-        with warnings.catch_warnings():
-            if form == "svg":
-                warnings.filterwarnings("ignore", "Glyph .* missing from")
-            self.figure.savefig(file, format=form, dpi=300, bbox_inches="tight", metadata=FORMATS[form])
+        self.ax.figure.savefig(file, format=form, dpi=300, metadata=FORMATS[form])
         return file.getvalue()
 
     def image(self) -> dict[str, Any]:
@@ -60,20 +58,14 @@ class Picture:
 
 
 def picture(
-    name: str,
-    title: str,
-    caption: str,
-    draw: Callable[..., Axes],
-    *args: Any,
-    size: tuple[float, float] = OBLONG,
-) -> Picture:
-    """Draw on axes of this size in inches. Saving adds whatever room the labels need."""
-    figure = Figure(figsize=size)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        ax = draw(*args, ax=figure.add_axes((0, 0, 1, 1)))
-    if size == SQUARE and (legend := ax.get_legend()):  # Curves may fill any corner.
-        legend.set_loc("upper center")
-        legend.set_bbox_to_anchor((0.5, -0.15))
-        size_legend(legend, "small")
-    return Picture(name, title, caption, figure)
+    name: str, title: str, caption: str, draw: Callable[..., Axes], *args: Any, **options: Any
+) -> Picture | None:
+    """None if the results hold nothing for this figure."""
+    try:
+        return Picture(name, title, caption, draw(*args, **options, ax=new_axes()))
+    except InputError:
+        return None
+
+
+def drawn(pictures: Iterable[Picture | None]) -> list[Picture]:
+    return list(filter(None, pictures))

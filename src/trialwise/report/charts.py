@@ -1,0 +1,64 @@
+"""Charts that the browser draws from a few packed numbers, where matplotlib would be too slow and large."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trialwise.errors import plain
+
+Mark = dict[str, Any]
+_BLANK = 2**16 - 1
+
+
+class Panel(NamedTuple):
+    title: str
+    marks: Sequence[Mark]
+    limits: tuple[float, float] | None = None  # By default, those of the marks.
+    guide: float | None = None  # A level to rule across it.
+
+
+class Chart(NamedTuple):
+    """Panels, one above another, that share an x axis."""
+
+    name: str
+    title: str
+    caption: str
+    x_label: str
+    x_limits: tuple[float, float]
+    panels: Sequence[Panel]
+    shape: str = "wide"  # Or "oblong", or "square", which has the diagonal.
+    sessions: Sequence[tuple[str, int]] = ()  # Each one's name and first row.
+    x_names: Sequence[str] = ()  # For the positions 0, 1, 2...
+
+    def drawing(self) -> dict[str, Any]:
+        """What charts.js needs."""
+        return {
+            "xLabel": plain(self.x_label),
+            "xLimits": list(map(float, self.x_limits)),
+            "shape": self.shape,
+            "sessions": [(plain(name), row) for name, row in self.sessions],
+            "xNames": list(map(plain, self.x_names)),
+            "panels": [panel._asdict() | {"title": plain(panel.title)} for panel in self.panels],
+        }
+
+
+def mark(kind: str, label: str, style: Mapping[str, Any], **series: ArrayLike) -> Mark:
+    """A "line" with a band, or "points" with bars: `y`, and optionally `low` and `high`, or `half` the range.
+
+    Without `x`, the values are evenly spaced along the axis. Without a label, it is not in the legend.
+    """
+    look = {"colour": style["color"], "dashed": style.get("linestyle", "-") != "-"}
+    return {"kind": kind, "label": plain(label), **look, **{k: packed(v) for k, v in series.items()}}
+
+
+def packed(values: ArrayLike) -> tuple[float, float, str]:
+    """The lowest value, the size of a step, and each value's steps above the lowest in two bytes."""
+    numbers = np.asarray(values, np.float64)
+    known = np.isfinite(numbers)
+    low, high = (numbers[known].min(), numbers[known].max()) if known.any() else (0.0, 0.0)
+    step = (high - low) / (_BLANK - 1)
+    steps = np.where(known, np.rint((numbers - low) / (step or 1)), _BLANK).astype("<u2")
+    return float(f"{low:.12g}"), float(f"{step:.7g}"), base64.b64encode(steps.tobytes()).decode()

@@ -1,0 +1,43 @@
+"""Every figure as a file: those of the page, and each unit's and animal's under its name."""
+
+import itertools
+from collections.abc import Iterator
+
+from trialwise.report import figures
+from trialwise.report.contents import wholes
+from trialwise.report.page import Page
+from trialwise.report.pictures import Picture
+from trialwise.report.views import Roster
+from trialwise.store.results import Results
+from trialwise.store.units import safe_name
+
+FOLDER = "figures/"
+
+
+def figure_files(results: Results, page: Page, form: str) -> dict[str, bytes]:
+    taken: set[str] = set()
+
+    def free(folder: str, name: str) -> str:
+        """Names that differ only in letter case, or in what no file's name may hold, are numbered."""
+        stems = (f"{FOLDER}{folder}{safe_name(name)}" + f"-{n}" * (n > 1) for n in itertools.count(1))
+        stem = next(stem for stem in stems if stem.casefold() not in taken)
+        taken.add(stem.casefold())
+        return stem
+
+    files = {f"{free('', p.name)}.{form}": p.saved(form) for p in page.pictures}
+    stems: dict[tuple[str, str], str] = {}
+    for kind, name, pictures in _own_pictures(results) if page.views else ():
+        if (kind, name) not in stems:
+            stems[kind, name] = free(f"{kind}s/", name)
+        files |= {f"{stems[kind, name]}-{p.name}.{form}": p.saved(form) for p in pictures}
+    return files
+
+
+def _own_pictures(results: Results) -> Iterator[tuple[str, str, list[Picture]]]:
+    roster, designs = Roster(results), wholes(results)
+    for name in results.unit_names:
+        record = results.unit(name)
+        yield roster.kind, name, figures.pictures(figures.FIGURES, record, figures.unit_traits(record))
+    for name, cohort, units in roster.animals(designs):
+        has, prefix = figures.traits("animal", units.columns), f"{cohort.design}_" * (len(designs) > 1)
+        yield "animal", name, figures.pictures(figures.FIGURES, units, has, prefix)

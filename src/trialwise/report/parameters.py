@@ -1,0 +1,78 @@
+"""Tables of what models have beside one set of weights, found from what each one saved."""
+
+from dataclasses import replace
+from typing import Any
+
+from trialwise.analysis.measures import models_in
+from trialwise.analysis.population import Cohort
+from trialwise.analysis.record import UnitRecord
+from trialwise.analysis.table_result import fit_entry
+from trialwise.analysis.words.fits import parameter_tables
+from trialwise.analysis.words.text import Cell, Table, estimate
+from trialwise.labels import cell_text
+from trialwise.plot.sources import models_with
+
+_WORDED = {"weights", "ablation", "lapses", "states", "transitions"}
+_STATE_MEASURES = {"occupancy": ("share of trials", ".0%"), "dwell_time": ("trials a visit", ",.0f")}
+
+
+def entry_of(record: UnitRecord, model: str) -> dict[str, Any]:
+    unknown = {"fits": {model: {"log_evidence": None, "converged": None}}}  # A licking record has none.
+    return {"model": model} | fit_entry(replace(record, details=unknown | record.details), model)
+
+
+def state_tables(record: UnitRecord, only: str | None = None) -> list[Table]:
+    """Those of each model with states. `only` names one, whose moves between states are then given too."""
+    models = [only] if only else models_with(record, "states")
+    tables = [table for model in models for table in parameter_tables(entry_of(record, model))]
+    if only and (moves := record.tables[only].get("transitions")):
+        rows: dict[int, list[Cell]] = {}
+        for state, probability in zip(moves["state"], moves["probability"], strict=True):
+            rows.setdefault(state, [Cell(f"from state {state}")]).append(estimate(probability))
+        head = [f"In {only}", *(f"To state {state}" for state in rows)]
+        tables.append(Table("The chance of each state on the next trial.", head, list(rows.values())))
+    return tables
+
+
+def other_tables(record: UnitRecord) -> list[Table]:
+    """Lapses, and any table of a kind that has no wording of its own, as it stands."""
+    tables = [
+        table
+        for model in models_with(record, "lapses")
+        for table in parameter_tables(entry_of(record, model))
+    ]
+    return tables + unworded_tables(record)
+
+
+def unworded_tables(record: UnitRecord) -> list[Table]:
+    return [
+        Table(
+            f"The {model} model's {kind}.",
+            list(table),
+            [[*map(_cell, row)] for row in zip(*table.values(), strict=True)],
+        )
+        for model, tables in record.tables.items()
+        for kind, table in tables.items()
+        if kind not in _WORDED
+    ]
+
+
+def matched_state_tables(cohort: Cohort) -> list[Table]:
+    """For each model with states, the means over animals of whatever was measured in each state."""
+    tables = []
+    for model in models_in(cohort.estimates):
+        by_state: dict[str, dict[str, Cell]] = {}
+        for name, mean in cohort.estimates.items():
+            if name.startswith(prefix := f"{model}_state_"):
+                state, _, measure = name.removeprefix(prefix).partition("_")
+                title, form = _STATE_MEASURES.get(measure, (measure.removeprefix("weight_"), "+#.3g"))
+                by_state.setdefault(state, {})[title] = estimate(*mean[:3], form)
+        if by_state:
+            rows = [[Cell(title), *(own[title] for own in by_state.values())] for title in by_state["1"]]
+            caption = "Each state's share of trials and weights: means over animals, with 95% intervals."
+            tables.append(Table(caption, [f"In {model}", *(f"State {state}" for state in by_state)], rows))
+    return tables
+
+
+def _cell(value: Any) -> Cell:
+    return estimate(value, form=".4g") if isinstance(value, float) else Cell(cell_text(value))

@@ -1,0 +1,42 @@
+"""The full reference for each work that the methods may cite. A model brings its own."""
+
+from collections.abc import Iterable
+
+from trialwise.models.registry import model_named
+
+_WORKS = {
+    "Bell and McCaffrey 2002": (
+        "Bell RM, McCaffrey DF (2002). Bias reduction in standard errors for linear regression with "
+        "multi-stage samples. Survey Methodology 28, 169-181."
+    ),
+    "DeLong et al. 1988": (
+        "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more correlated "
+        "receiver operating characteristic curves: a nonparametric approach. Biometrics 44, 837-845."
+    ),
+    "Derrick et al. 2017": (
+        "Derrick B, Russ B, Toher D, White P (2017). Test statistics for the comparison of means for two "
+        "samples that include both paired and independent observations. Journal of Modern Applied "
+        "Statistical Methods 16, 137-157."
+    ),
+    "Holm 1979": (
+        "Holm S (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of "
+        "Statistics 6, 65-70."
+    ),
+    "Nadeau and Bengio 2003": (
+        "Nadeau C, Bengio Y (2003). Inference for the generalization error. Machine Learning 52, 239-281."
+    ),
+    "Piet et al. 2024": (
+        "Piet A, Ponvert N, Ollerenshaw D, et al. (2024). Behavioral strategy shapes activation of the "
+        "Vip-Sst disinhibitory circuit in visual cortex. Neuron 112, 1876-1890."
+    ),
+    "Wilson 1927": (
+        "Wilson EB (1927). Probable inference, the law of succession, and statistical inference. Journal of "
+        "the American Statistical Association 22, 209-212."
+    ),
+    "Youden 1950": "Youden WJ (1950). Index for rating diagnostic tests. Cancer 3, 32-35.",
+}
+
+
+def references(text: str, models: Iterable[str]) -> list[str]:
+    own = [model.reference for model in map(model_named, models) if model and model.reference]
+    return sorted({*own, *(full for short, full in _WORKS.items() if short in text)})
