@@ -4,16 +4,23 @@ Numba's cache notices edits to the defining file only, so a kernel and its helpe
 """
 
 import logging
+import math
+import os
 import zlib
 from collections.abc import Callable
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import Any
 
+import llvmlite.binding
+import llvmlite.ir
 import numba
+import numpy as np
 from numba import types
-from numba.core import cgutils, event
-from numba.core.registry import cpu_target
-from numba.extending import intrinsic
+from numba.core import event
+from numba.extending import intrinsic, overload
+
+from trialwise.arrays import Floats
 
 # Everything but the flags that assume away NaN and infinity: NaN is the mask.
 FAST_MATH = {"contract", "reassoc", "nsz", "arcp", "afn"}
@@ -37,6 +44,16 @@ class _Announce(event.Listener):
         pass
 
 
+@cache
+def _processor() -> str:
+    """A short name for the instruction set that kernels are compiled for."""
+    described = [llvmlite.binding.get_process_triple(), llvmlite.binding.get_host_cpu_name()]
+    with suppress(RuntimeError):  # Not every system lists its features.
+        described.append(llvmlite.binding.get_host_cpu_features().flatten())
+    described += [os.environ.get(f"NUMBA_{name}", "") for name in ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX")]
+    return f"{zlib.crc32(repr(described).encode()):x}"
+
+
 class Kernel:
     """A serial, GIL-free function with one signature, compiled or loaded on its first call."""
 
@@ -48,8 +65,7 @@ class Kernel:
     def _compiled(self) -> Callable[..., Any]:
         # The cache index is unlocked, so two processes that store different code under one name can swap
         # it. Each variant and each kind of processor (clusters mix them) therefore gets a name of its own.
-        processor = repr(cpu_target.target_context.codegen().magic_tuple())
-        self._function.__qualname__ = f"{self._name}_{zlib.crc32(processor.encode()):x}"
+        self._function.__qualname__ = f"{self._name}_{_processor()}"
         options = {"nogil": True, "error_model": "numpy", "fastmath": FAST_MATH if self._fast else False}
         with event.install_listener("numba:compile", _Announce()):
             try:
@@ -75,16 +91,37 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(inline="always", error_model="numpy")(function)
 
 
-@intrinsic
-def stack_memory(typing_context: Any, size: Any) -> Any:
-    """In a kernel, room for a constant number of floats, for `numba.carray` to view.
+def local_array(rows: int, columns: int | None = None) -> Floats:
+    """In a kernel, an empty vector or matrix of constant size, on the stack.
 
     The compiler keeps such an array in registers, which it never does with one from `numpy.empty`.
     """
+    return np.empty(rows if columns is None else (rows, columns))
+
+
+@overload(local_array, inline="always", prefer_literal=True)
+def _compiled_local_array(rows: Any, columns: Any = None) -> Any:
+    shape = tuple(side.literal_value for side in (rows, columns) if isinstance(side, types.IntegerLiteral))
+    size = math.prod(shape)
+    if len(shape) != 1 + isinstance(columns, types.Integer):
+        return None
+
+    def on_stack(rows: Any, columns: Any = None) -> Any:
+        return numba.carray(stack_memory(size), shape)
+
+    return on_stack
+
+
+@intrinsic
+def stack_memory(typing_context: Any, size: Any) -> Any:
+    """Room for a constant number of floats, in the frame of the kernel that asks."""
     if not isinstance(size, types.IntegerLiteral):
         return None
 
     def allocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, context.get_data_type(types.float64), size=size.literal_value)
+        with builder.goto_entry_block():
+            memory = builder.alloca(llvmlite.ir.DoubleType(), size.literal_value)
+        memory.align = 64  # No vector then straddles two cache lines.
+        return memory
 
     return types.CPointer(types.float64)(size), allocate

@@ -1,9 +1,9 @@
 """Logistic regression whose weights take a random walk."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from trialwise.models.bands import averaged_variance
 from trialwise.models.columns import Columns
 from trialwise.models.fit import Fit, Response, sigmoid
 from trialwise.models.forecast import UpdatedWeights
+from trialwise.models.kalman import MOST_WEIGHTS
 from trialwise.models.model import Model, per_weight, per_weight_text
 from trialwise.models.newton import Expansion, base_rate, find_mode
 from trialwise.models.predictor import predict_logits
@@ -44,6 +45,7 @@ class DynamicModel(Model):
         The prior SD of the first row's weights, as in `StaticModel`.
     starts : int
         How many starting points the search for `sigma` takes. The evidence can have several maxima.
+        Fits inside folds take one.
 
     Examples
     --------
@@ -58,10 +60,10 @@ class DynamicModel(Model):
     name: ClassVar[str] = "dynamic"
     phrase: ClassVar[str] = "drifting weights"
     reference: ClassVar[str] = (
-        "Roy NA, Bak JH, International Brain Laboratory, Akrami A, Brody CD, Pillow JW (2021). Extracting the "
-        "dynamics of behavior in sensory decision-making experiments. Neuron 109, 597-610."
+        "Roy NA, Bak JH, International Brain Laboratory, Akrami A, Brody CD, Pillow JW (2021). Extracting "
+        "the dynamics of behavior in sensory decision-making experiments. Neuron 109, 597-610."
     )
-    max_columns: ClassVar[int] = 64
+    max_columns: ClassVar[int] = MOST_WEIGHTS
     needs_order: ClassVar[bool] = True
     bridges_gaps: ClassVar[bool] = True
     sigma: ArrayLike | None = None
@@ -82,7 +84,8 @@ class DynamicModel(Model):
         sessions = "" if self.session_sigma is None else f" Between sessions it {drift(self.session_sigma)}."
         return (
             "In the dynamic model each weight took a random walk (Roy et al. 2021), whose step size "
-            f"{drift(self.sigma)}.{sessions} Bands on the weights allow for the uncertainty of a learnt step size."
+            f"{drift(self.sigma)}.{sessions} "
+            "Bands on the weights allow for the uncertainty of a learnt step size."
         )
 
     def check(self, names: Sequence[str], has_sessions: bool) -> None:
@@ -90,6 +93,9 @@ class DynamicModel(Model):
         if self.session_sigma is not None and not has_sessions:
             raise InputError("session_sigma needs sessions=, a label for each row.")
         self._given_sigma(len(names))
+
+    def for_folds(self) -> Self:
+        return replace(self, starts=1)
 
     def solve(self, problem: Problem) -> "DynamicFit":
         self.check(problem.names, problem.new_session is not None)

@@ -1,8 +1,10 @@
 """Kalman passes over weights that take a random walk, with one scalar observation a row.
 
-Each is compiled for a fixed number of weights K, so that its loops unroll and its state stays in
-registers. Only lower triangles of symmetric matrices are used. Shared arguments, with the letters that
-docs/methods.md gives them:
+For a few weights, each is compiled for their number K, so that its loops unroll and its state stays in
+registers, and only lower triangles of symmetric matrices are used. One "wide" variant serves every larger
+K: it works on whole matrices, four rows at a time, in loops that vectorise.
+
+Shared arguments, with the letters that docs/methods.md gives them:
 
 values   (K, T)  the columns of X
 steps    (T, 2)  how many ordinary steps and how many session steps lead into each row
@@ -17,11 +19,13 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import carray, types
+from numba import types
 
 from trialwise.arrays import Floats, Ints
-from trialwise.compiled import Kernel, helper, kernel, reads, stack_memory, writes
+from trialwise.compiled import Kernel, helper, kernel, local_array, reads, writes
 
+MOST_WEIGHTS = 64
+_MOST_UNROLLED = 8
 _WALK = (reads(ndim=2), reads(ndim=2), reads(ndim=2), reads())
 
 
@@ -30,18 +34,72 @@ class Passes(NamedTuple):
     variances: Kernel
 
 
+def passes(n_weights: int) -> Passes:
+    assert n_weights <= MOST_WEIGHTS
+    return _passes(n_weights if n_weights <= _MOST_UNROLLED else MOST_WEIGHTS)
+
+
 @helper
-def _symmetric_product(matrix: Floats, vector: Floats, product: Floats, K: int) -> None:
-    for j in range(K):
-        total = 0.0
+def _in_fours(K: int) -> int:
+    return (K + 3) // 4 * 4
+
+
+@helper
+def _multiply(matrix: Floats, vector: Floats, product: Floats, K: int, wide: bool) -> None:
+    if wide:
+        for k in range(_in_fours(K)):
+            product[k] = 0.0
+        for first in range(0, K, 4):
+            for k in range(_in_fours(K)):
+                for i in range(4):
+                    j = np.uint64(first + i)
+                    product[k] += matrix[j, k] * vector[j]
+    else:
         for k in range(K):
-            total += matrix[max(j, k), min(j, k)] * vector[k]
-        product[j] = total
+            total = 0.0
+            for i in range(K):
+                total += matrix[max(k, i), min(k, i)] * vector[i]
+            product[k] = total
+
+
+@helper
+def _subtract_square(P: Floats, c: float, g: Floats, K: int, wide: bool) -> None:
+    """P -= c g gᵀ, which may overwrite g."""
+    if wide:
+        for k in range(_in_fours(K)):
+            g[k] *= np.sqrt(c)  # Keeps P exactly symmetric: no later row would correct it.
+        for first in range(0, K, 4):
+            for k in range(_in_fours(K)):
+                for i in range(4):
+                    j = np.uint64(first + i)
+                    P[j, k] -= g[j] * g[k]
+    else:
+        for i in range(K):
+            for k in range(K):
+                if k <= i:
+                    P[i, k] -= c * g[i] * g[k]
+
+
+@helper
+def _add_both_products(N: Floats, x: Floats, h: Floats, K: int, wide: bool) -> None:
+    """N += x hᵀ + h xᵀ."""
+    if wide:
+        for first in range(0, K, 4):
+            for k in range(_in_fours(K)):
+                for i in range(4):
+                    j = np.uint64(first + i)
+                    N[j, k] += x[j] * h[k] + h[j] * x[k]
+    else:
+        for i in range(K):
+            for k in range(K):
+                if k <= i:
+                    N[i, k] += x[i] * h[k] + h[i] * x[k]
 
 
 @cache
-def passes(K: int) -> Passes:
-    square, pair = K * K, 2 * K
+def _passes(room: int) -> Passes:
+    """The local arrays have `room` for so many weights. What K leaves of it holds zeros."""
+    wide = room > _MOST_UNROLLED
 
     @kernel(
         *_WALK,
@@ -55,7 +113,7 @@ def passes(K: int) -> Passes:
         writes(ndim=2),
         writes(ndim=2),
         writes(),
-        variant=str(K),
+        variant=str(room),
         fast=True,
     )
     def smooth(
@@ -79,14 +137,15 @@ def passes(K: int) -> Passes:
         `weights` is filled if it has rows. Without `refactor`, the gains of the last call serve a new
         target, and its pulls are not replaced but multiplied by the new ones and summed into `overlap`.
         """
-        P = carray(stack_memory(square), (K, K))
-        x, g = carray(stack_memory(K), K), carray(stack_memory(K), K)
-        w, r = carray(stack_memory(K), K), carray(stack_memory(K), K)
-        sums = carray(stack_memory(pair), (2, K))
-        for j in range(K):
-            w[j] = r[j] = sums[0, j] = sums[1, j] = 0.0
-            for k in range(K):
-                P[j, k] = prior[0, j, k]
+        K = len(values) if wide else room
+        P = local_array(room, room)
+        x, g = local_array(room), local_array(room)
+        w, r = local_array(room), local_array(room)
+        sums = local_array(2, room)
+        for j in range(room):
+            x[j] = w[j] = r[j] = sums[0, j] = sums[1, j] = 0.0
+            for k in range(room):
+                P[j, k] = prior[0, j, k] if max(j, k) < K else 0.0
 
         for t in range(len(logits)):
             predicted = 0.0
@@ -96,17 +155,14 @@ def passes(K: int) -> Passes:
             if refactor:
                 for k in range(K):
                     P[k, k] += steps[t, 0] * drift[0, k] + steps[t, 1] * drift[1, k]
-                _symmetric_product(P, x, g, K)
+                _multiply(P, x, g, K, wide)
                 spread = 0.0
                 for k in range(K):
                     spread += x[k] * g[k]
                 shrink = 1 / (1 + curvature[t] * spread)
-                c = curvature[t] * shrink
-                for j in range(K):
-                    for k in range(K):
-                        if k <= j:
-                            P[j, k] -= c * g[j] * g[k]
-                    gains[t, j] = g[j]
+                for k in range(K):
+                    gains[t, k] = g[k]
+                _subtract_square(P, curvature[t] * shrink, g, K, wide)
                 damping[t] = shrink
             innovation = (target[t] - curvature[t] * predicted) * damping[t]
             for k in range(K):
@@ -123,15 +179,16 @@ def passes(K: int) -> Passes:
             row = np.uint64(len(logits) - 1 - back)
             explained = logit = 0.0
             for k in range(K):
+                x[k] = values[k, row]
                 explained += gains[row, k] * r[k]
-                logit += values[k, row] * w[k]
+                logit += x[k] * w[k]
             residual = logits[row] - curvature[row] * damping[row] * explained
             if len(weights):
                 for k in range(K):
                     weights[row, k] = w[k]
             cost = 0.0
             for k in range(K):
-                r[k] += values[k, row] * residual
+                r[k] += x[k] * residual
                 step = (steps[row, 0] * drift[0, k] + steps[row, 1] * drift[1, k]) * r[k]
                 w[k] -= step
                 cost += step * r[k]
@@ -163,7 +220,7 @@ def passes(K: int) -> Passes:
         writes(ndim=2),
         writes(ndim=2),
         writes(ndim=4),
-        variant=str(K),
+        variant=str(room),
         fast=True,
     )
     def variances(
@@ -186,22 +243,27 @@ def passes(K: int) -> Passes:
         If `weight_variance` has rows, it gets each weight's variance and then that of their `combination`,
         and `marked` gets P and N on the rows in `marks`.
         """
+        K = len(values) if wide else room
         mark, combined = len(marks) - 1, 0.0
-        N, P = carray(stack_memory(square), (K, K)), carray(stack_memory(square), (K, K))
-        x, g = carray(stack_memory(K), K), carray(stack_memory(K), K)
-        h, smoothed = carray(stack_memory(K), K), carray(stack_memory(K), K)
-        sums = carray(stack_memory(pair), (2, K))
+        N, P = local_array(room, room), local_array(room, room)
+        x, g = local_array(room), local_array(room)
+        h, smoothed = local_array(room), local_array(room)
+        sums = local_array(2, room)
+        for j in range(room):
+            x[j] = g[j] = sums[0, j] = sums[1, j] = 0.0
+            for k in range(room):
+                N[j, k] = 0.0
         for j in range(K):
-            smoothed[j], sums[0, j], sums[1, j] = last_covariance[j, j], 0.0, 0.0
+            smoothed[j] = last_covariance[j, j]
             for k in range(K):
-                N[j, k], P[j, k] = 0.0, last_covariance[j, k]
+                P[j, k] = last_covariance[j, k]
                 combined += combination[j] * P[j, k] * combination[k]
 
         for back in range(len(damping)):
             row = np.uint64(len(damping) - 1 - back)
             for k in range(K):
                 x[k], g[k] = values[k, row], gains[row, k]
-            _symmetric_product(N, g, h, K)
+            _multiply(N, g, h, K, wide)
             spread = learnt = 0.0
             for k in range(K):
                 spread += x[k] * g[k]
@@ -211,10 +273,8 @@ def passes(K: int) -> Passes:
             logit_variance[row] = (spread - learnt * shrink) * shrink
             for k in range(K):
                 h[k] = c * (0.5 * (1 + c * learnt) * x[k] - h[k])
+            _add_both_products(N, x, h, K, wide)
             for j in range(K):
-                for k in range(K):
-                    if k <= j:
-                        N[j, k] += x[j] * h[k] + h[j] * x[k]
                 sums[0, j] += steps[row, 0] * N[j, j]
                 sums[1, j] += steps[row, 1] * N[j, j]
             if len(weight_variance):
@@ -237,7 +297,7 @@ def passes(K: int) -> Passes:
                 for j in range(K):
                     P[j, j] -= x[j]
                     x[j] *= combination[j]
-                _symmetric_product(N, x, g, K)
+                _multiply(N, x, g, K, wide)
                 weight_variance[row, K] = combined
                 for j in range(K):
                     combined += g[j] * (2 * h[j] - x[j]) - x[j] * combination[j]

@@ -7,6 +7,7 @@ show. Unlike in log variance, the evidence is not flat near zero there, and zero
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
 
 from trialwise.arrays import Bools, Floats
 from trialwise.compiled import kernel, reads, writes
@@ -21,6 +22,7 @@ FINEST_MODE, ROUGHEST_MODE = 0.05, 0.5
 # A search that takes this long is circling a flat peak on the error that a rough mode leaves in the gradient.
 PATIENCE, EXACT_MODE = 25, 1e-5
 LONGEST_STEP = 2.0
+ALIKE = 0.7  # To begin with, how far a weight's drift within sessions stands in for that between them.
 SAME_PEAK = 0.5  # A start that comes this near a higher peak in every coordinate would only find it again.
 
 
@@ -35,6 +37,7 @@ class _Point(NamedTuple):
     log_evidence: float
     gradient: Floats
     stiffness: Floats  # The root of the curvature that theory expects of each coordinate on its own.
+    information: Floats  # As in `Slope`, for a change in `u`.
     mode: Mode
 
 
@@ -50,7 +53,7 @@ def best_drift(
         else:
             sigma = 10 ** np.random.default_rng(index).uniform(-3, -0.3, drift.shape)
         sigma[1] *= 3  # More changes overnight than between two trials.
-        u = np.minimum(np.log1p(sigma[free] ** 2 / search.floor), search.top)
+        u = np.minimum(np.log1p(sigma**2 / search.floor)[free], search.top)
         peak = search.climb(search.evaluate(u, start, ROUGHEST_MODE), [point for point, _ in peaks])
         if peak is not None:
             peaks.append(peak)
@@ -59,17 +62,20 @@ def best_drift(
     return Optimum(search.drift_at(best.u), best.mode.at, converged)
 
 
-def least_visible_drift(walk: Walk, curvature: float | Floats, ceiling: Floats, free: Bools) -> Floats:
+def least_visible_drift(walk: Walk, curvature: float | Floats, ceiling: Floats) -> Floats:
     """Drift starts to show when, over all the steps, it reaches some three standard errors of the weight."""
     precision = np.einsum("kt,kt->k", walk.values, walk.values * curvature)
-    return np.minimum(
-        10 / np.maximum(np.outer(walk.steps.sum(axis=0), precision)[free], 1e-300), ceiling[free]
-    )
+    return np.minimum(10 / np.maximum(np.outer(walk.n_steps, precision), 1e-300), ceiling)
 
 
-def expected_stiffness(information: Floats, variance: Floats, floor: Floats) -> Floats:
-    """The root of a random walk's Fisher information on `u`, joining its limits for little drift and much."""
-    return np.sqrt((information * (variance + floor)) ** 2 / (5 + 4 * np.abs(information) * variance) + 1e-3)
+def expected_stiffness(walk: Walk, information: Floats, floor: Floats) -> Floats:
+    """The root of a random walk's Fisher information on `u`, joining its limits for little drift and much.
+
+    Steps between sessions are few, and so each may also be seen on its own.
+    """
+    stiffness = np.empty(floor.shape)
+    _stiffness(information, walk.drift, floor, max(walk.n_steps[1], 1), stiffness)
+    return stiffness
 
 
 class _Search:
@@ -77,32 +83,51 @@ class _Search:
         self, walk: Walk, y: Floats, start: Expansion, drift: Floats, free: Bools, ceiling: Floats
     ) -> None:
         self.walk, self.y, self.drift, self.free = walk, y, drift, free
-        self.floor = least_visible_drift(walk, start.curvature.mean(), ceiling, free)
-        self.top = np.log1p(ceiling[free] / self.floor)
+        self.floor = least_visible_drift(walk, start.curvature.mean(), ceiling)
+        self.top = np.log1p(ceiling / self.floor)[free]
+        # The two places in `u` of each weight that has both drifts free.
+        self.pairs = (np.cumsum(free).reshape(free.shape) - 1)[:, free.all(axis=0)]
+        # A pair's step along its ridge can be very long, and shortening the whole step would stall the rest.
+        self.leash = LONGEST_STEP if self.pairs.size else np.inf
 
     def drift_at(self, u: Floats) -> Floats:
         drift = self.drift.copy()
-        drift[self.free] = self.floor * np.expm1(u)
+        drift[self.free] = self.floor[self.free] * np.expm1(u)
         return drift
 
     def evaluate(self, u: Floats, start: Expansion, tolerance: float) -> _Point:
         drift = self.drift_at(u)
         mode = self.walk.mode(drift, self.y, start, tolerance)
-        slope = self.walk.slope(mode)
-        variance = drift[self.free]
-        gradient = slope.gradient[self.free] * (variance + self.floor)
-        stiffness = expected_stiffness(slope.information[self.free], variance, self.floor)
-        return _Point(u, slope.log_evidence, gradient, stiffness, mode)
+        log_evidence, gradient, information = self.walk.slope(mode)
+        stiffness, unit = expected_stiffness(self.walk, information, self.floor), drift + self.floor
+        free = self.free
+        return _Point(
+            u, log_evidence, (gradient * unit)[free], stiffness[free], (information * unit)[free], mode
+        )
+
+    def after(self, point: _Point, step: Floats) -> Floats:
+        """Where a step leads. The data mostly fix the sum of a weight's two drifts, and in `u` that ridge
+        is curved, so the step is bent to follow it."""
+        u = point.u + step
+        if self.pairs.size:
+            shares, steps = np.abs(point.information[self.pairs]) + 1e-300, step[self.pairs]
+            shares /= shares.sum(axis=0)
+            overshoot = np.log(np.sum(shares * np.exp(steps), axis=0)) - np.sum(shares * steps, axis=0)
+            u[self.pairs] -= overshoot * (u < self.top)[self.pairs]
+        return np.maximum(u, 0)
 
     def climb(self, point: _Point, known: list[_Point]) -> tuple[_Point, bool] | None:
         """Ascend by quasi-Newton steps. Gives None on reaching the slope of a known peak.
 
         Theory says how the curvature changes with the drift, so only its `shape` has to be learnt.
         """
-        shape, reach = 0.7 * np.eye(len(point.u)), LONGEST_STEP  # Real peaks are a little flatter.
+        shape, reach = np.eye(len(point.u)), LONGEST_STEP
+        shape[self.pairs, self.pairs[::-1]] = ALIKE
+        shape *= 0.7  # Real peaks are a little flatter.
         step, scratch = np.empty((2, len(point.u)))
         for attempt in range(MAX_EVALUATIONS):
-            gain = _newton_step(shape, point.stiffness, point.gradient, point.u, self.top, step)
+            bounds = np.maximum(-point.u, -self.leash), np.minimum(self.top - point.u, self.leash)
+            gain = _newton_step(shape, point.stiffness, point.gradient, *bounds, step)
             if not gain < np.inf or reach < 1e-6:
                 break
             if gain <= GAIN_TOLERANCE:
@@ -112,7 +137,7 @@ class _Search:
                 continue
             length = np.abs(step).max()
             step *= min(1.0, reach / length)
-            u = np.maximum(point.u + step, 0)
+            u = self.after(point, step)
             if any(
                 np.abs(u - peak.u).max() < SAME_PEAK and point.log_evidence < peak.log_evidence
                 for peak in known
@@ -122,7 +147,8 @@ class _Search:
             trial = self.evaluate(u, point.mode.at, rough if attempt < PATIENCE else EXACT_MODE)
             if trial.mode.converged:
                 stiffness = (point.stiffness + trial.stiffness) / 2
-                _learn_shape(shape, step * stiffness, (point.gradient - trial.gradient) / stiffness, scratch)
+                fall = (point.gradient - trial.gradient) / stiffness
+                _learn_shape(shape, (u - point.u) * stiffness, fall, scratch)
             noise = max(FINEST_MODE, point.mode.last_step) ** 2
             if trial.mode.converged and trial.log_evidence > point.log_evidence - noise:
                 point, reach = trial, min(2 * reach, LONGEST_STEP)
@@ -131,21 +157,30 @@ class _Search:
         return point, False
 
 
+@kernel(reads(ndim=2), reads(ndim=2), reads(ndim=2), types.float64, writes(ndim=2))
+def _stiffness(information: Floats, drift: Floats, floor: Floats, n_jumps: float, stiffness: Floats) -> None:
+    for k in range(drift.shape[1]):
+        degrees = abs(information[0, k] * drift[0, k]) + abs(information[1, k] * drift[1, k])
+        for kind in range(2):
+            size = information[kind, k] * (drift[kind, k] + floor[kind, k])
+            stiffness[kind, k] = np.sqrt(size**2 * (1 / (5 + 4 * degrees) + kind / (2 * n_jumps)) + 1e-3)
+
+
 @kernel(reads(ndim=2), reads(), reads(), reads(), reads(), writes())
 def _newton_step(
-    shape: Floats, stiffness: Floats, gradient: Floats, u: Floats, top: Floats, step: Floats
+    shape: Floats, stiffness: Floats, gradient: Floats, lowest: Floats, highest: Floats, step: Floats
 ) -> float:
     """Maximise the quadratic model within the bounds, a coordinate at a time. Returns the gain promised."""
     gain = 0.0
-    for j in range(len(u)):
+    for j in range(len(step)):
         step[j] = 0.0
     for _ in range(200):
         before = gain
-        for j in range(len(u)):
+        for j in range(len(step)):
             slope, curvature = gradient[j], shape[j, j] * stiffness[j] ** 2
-            for k in range(len(u)):
+            for k in range(len(step)):
                 slope -= stiffness[j] * shape[j, k] * stiffness[k] * step[k]
-            change = min(max(step[j] + slope / curvature, -u[j]), top[j] - u[j]) - step[j]
+            change = min(max(step[j] + slope / curvature, lowest[j]), highest[j]) - step[j]
             step[j] += change
             gain += change * (slope - curvature * change / 2)
         if gain - before <= 1e-6 * gain:

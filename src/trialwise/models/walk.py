@@ -1,5 +1,6 @@
 """The dynamic model at a given drift: its Newton step, evidence, gradient and posterior."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,11 @@ class Walk:
         self._overlap, self._no_rows = np.empty((2, width)), np.empty((0, width))
         self._no_marks = np.empty(0, np.int64), np.empty((0, 2, width, width))
 
+    @cached_property
+    def n_steps(self) -> Floats:
+        """How many steps there are of each kind."""
+        return np.array([self.steps[:, 0].sum(), self.steps[:, 1].sum()])
+
     def __call__(self, at: Expansion) -> tuple[Floats, float]:
         return self._smooth(at.curvature, at.target, True, self._no_rows)
 
@@ -53,7 +59,7 @@ class Walk:
 
     def log_evidence(self, mode: Mode) -> float:
         """Laplace's approximation at the mode that was found last."""
-        return float(mode.log_posterior + np.log(self._damping).sum() / 2)
+        return mode.log_posterior + _sum_of_logs(self._damping) / 2
 
     def slope(self, mode: Mode) -> Slope:
         """The exact gradient at the mode that was found last, including the mode's own movement."""
@@ -69,7 +75,7 @@ class Walk:
         weights = np.empty_like(self._pulls)
         logits, penalty = self._smooth(curvature, target, True, weights)
         fit = np.sum(logits * (target - curvature * logits / 2))
-        return weights, float(fit + (np.log(self._damping).sum() - penalty) / 2)
+        return weights, float(fit + (_sum_of_logs(self._damping) - penalty) / 2)
 
     def spread(self, curvature: Floats, combination: Floats, marks: Ints | None = None) -> Spread:
         """The variances about the path that was found last, with whole covariances on the rows in `marks`."""
@@ -116,3 +122,19 @@ def _skew(
         skewed[t] = target[t] + 2 * slope
         shortfall += slope * (mode[t] - logits[t])
     return shortfall
+
+
+@kernel(reads(), fast=True)
+def _sum_of_logs(values: Floats) -> float:
+    """For values from 0 to 1. One log serves many rows, unless their product underflows."""
+    total = 0.0
+    for start in range(0, len(values), 256):
+        tile, product = values[start : start + 256], 1.0
+        for t in range(len(tile)):
+            product *= tile[t]
+        if product > 1e-300:
+            total += np.log(product)
+        else:
+            for t in range(len(tile)):
+                total += np.log(tile[t])
+    return total
