@@ -23,12 +23,28 @@ def covered(estimates: list[tuple[float, float, float]]) -> str:
     return f"{np.mean((low <= value.mean()) & (value.mean() <= high)):.1%}"
 
 
+def width_ratio(rng: np.random.Generator, width: int, rate: float, gap: float) -> float:
+    """Our width over DeLong's, on 1,000 independent rows where one predictor holds all the signal."""
+    X, y = rng.normal(size=(1000, 1 + width)), rng.random(1000) < rate
+    X[:, 0], X[:, 1] = 1, X[:, 1] + gap * y
+    cv = tw.cross_validate(tw.StaticModel(), X, y, tw.RandomFolds(), ordered=False)
+    return np.ptp(list(cv.interval)) / np.ptp(list(tw.auc_interval(cv.logits, y, ordered=False)))
+
+
+def print_widths(rng: np.random.Generator) -> None:
+    print("| Predictors | Positive | d' | Mean width over DeLong's | Largest of 200 |\n" + "|---" * 5 + "|")
+    for width, rate, gap in ((1, 0.5, 1), (3, 0.3, 1.5), (10, 0.3, 1), (3, 0.06, 1.5), (3, 0.5, 3)):
+        ratios = [width_ratio(rng, width, rate, gap) for _ in range(200)]
+        print(f"| {width} | {rate:.0%} | {gap} | {np.mean(ratios):.2f} | {max(ratios):.2f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    print("| Split | Static | Static, DeLong | Dynamic | Dynamic, DeLong | Dynamic minus static |")
+    print_widths(np.random.default_rng(options.seed))
+    print("\n| Split | Static | Static, DeLong | Dynamic | Dynamic, DeLong | Dynamic minus static |")
     print("|---|---|---|---|---|---|")
     for name, split in SPLITS.items():
         rng, rows = np.random.default_rng(options.seed), []

@@ -165,19 +165,22 @@ TABLES = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
-    for name in parser.parse_args().only:
-        rows, repeats, known, titles = TABLES[name]
+def print_tables(tables: dict, description: str) -> None:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
+    parser.add_argument("--repeats", type=int)
+    options = parser.parse_args()
+    for name in options.only:
+        rows, usual, known, titles = tables[name]
+        repeats = options.repeats or usual
         print(f"\n| Setting, {repeats:,} repeats | {' | '.join(titles)} |\n|{'---|' * (len(titles) + 1)}")
         for setting, found in rows(np.random.default_rng(2027), repeats):
             cells = (
-                f"{held.mean():.1%} ({width.mean():.2f})" if len(held) else "none"
+                f"{held.mean():.1%} ({width.mean():#.3g})" if len(held) else "none"
                 for held, width in coverage(found, known)
             )
             print(f"| {setting} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    print_tables(TABLES, __doc__)

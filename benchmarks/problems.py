@@ -4,14 +4,18 @@ import contextlib
 import io
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 import trialwise as tw
 
 Design = tuple[np.ndarray, np.ndarray]
 ALLEN = ("715887471", "891635659")
+CONTRASTS = (-1, -0.25, -0.125, -0.0625, 0, 0.0625, 0.125, 0.25, 1)
+SESSION_TRIALS = 100
 
 
 def licking_design(session: tw.Session) -> Design:
@@ -47,3 +51,31 @@ def ibl_mice(data: Path) -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]
         )
         for name, rows in table.groupby("animal")
     }
+
+
+class Animal(NamedTuple):
+    """A simulated chooser, with weights on a bias, a signed contrast and a cue of -1 or +1."""
+
+    weights: np.ndarray  # A row for each state.
+    transitions: np.ndarray = np.ones((1, 1))
+    lapse: tuple[float, float] = (0.0, 0.0)
+    drift: float = 0.0  # The SD of each weight's step, over the SD of its column.
+    path_seed: int = 0
+
+    def trials(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """X, y and sessions. A session starts in any state with equal chance."""
+        X = np.column_stack([np.ones(n), rng.choice(CONTRASTS, n), rng.choice([-1, 1], n)])
+        states = np.empty((SESSION_TRIALS, n // SESSION_TRIALS), int)
+        states[0] = rng.integers(len(self.weights), size=states.shape[1])
+        bounds = self.transitions.cumsum(axis=1)[:, :-1]
+        for t, draws in enumerate(rng.random((*states[1:].shape, 1)), 1):
+            states[t] = (draws > bounds[states[t - 1]]).sum(axis=1)
+        steps = np.random.default_rng(self.path_seed).normal(0, self.drift, X.shape)
+        path = steps.cumsum(axis=0) / [1, np.std(CONTRASTS), 1]
+        logits = np.sum(X * (self.weights[states.T.ravel()] + path - path.mean(axis=0)), axis=1)
+        y = rng.random(n) < self.lapse[0] + (1 - sum(self.lapse)) * expit(logits)
+        return X, y.astype(float), np.arange(n) // SESSION_TRIALS
+
+
+def sticky(n_states: int, stay: float) -> np.ndarray:
+    return np.where(np.eye(n_states), stay, (1 - stay) / (n_states - 1))

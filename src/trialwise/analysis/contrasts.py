@@ -38,7 +38,7 @@ def _error(a: Floats, b: Floats) -> tuple[float, float]:
     """Animals with both levels, with `a` alone and with `b` alone each add a variance of their own."""
     both = ~np.isnan(a + b)
     both &= both.sum() > 1  # One pair says nothing of how the levels go together.
-    counts = [np.count_nonzero(~np.isnan(values)) for values in (a, b)]
+    counts = [int(np.count_nonzero(~np.isnan(values))) for values in (a, b)]
     pairs = a[both] / counts[0] - b[both] / counts[1]
     parts, available = [(len(pairs) * pairs.var(ddof=1), len(pairs) - 1)] if len(pairs) else [], 0
     for values, n in zip((a, b), counts, strict=True):

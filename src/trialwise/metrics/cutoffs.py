@@ -23,13 +23,12 @@ RATES = (
 )
 _REPEATS, _HELD_OUT = 300, 0.1
 _CELLS, _MOST_UNITS = 300, 50
-_CHOICE_VARIANCE = (
-    1.5  # What choosing the cut-off multiplies a rate's variance by, as measured in simulation.
-)
+# What choosing the cut-off multiplies a rate's variance by, as measured in simulation.
+_CHOICE_VARIANCE = 1.5
 
 
 class Cutoffs:
-    """Cut-offs on one score. `units` numbers the independent units of the scored rows, unless each row is one."""
+    """Cut-offs on one score. `units` numbers the scored rows' independent units, unless each row is one."""
 
     def __init__(self, scores: ArrayLike, y: ArrayLike, counts: Tally, units: Ints | None) -> None:
         self.counts, self.units = counts, units
@@ -38,7 +37,7 @@ class Cutoffs:
     def at(self, threshold: float) -> dict[str, Any]:
         """For a threshold that was fixed beforehand."""
         point = int(np.count_nonzero(self.counts.thresholds[1:] >= threshold))
-        return {"threshold": threshold, **self._rates(point, np.zeros(2), 1.0)}
+        return {"threshold": threshold, **self._rates(point)}
 
     def best(self, sensitivity: float | None, specificity: float | None, seed: int = 0) -> dict[str, Any]:
         """Half-way between two scores. Its rates flatter, so `held_out` has those to expect on new rows."""
@@ -47,41 +46,34 @@ class Cutoffs:
         threshold = thresholds.item(point)
         if 0 < point < len(tp) - 1 and isinstance(threshold, float):
             threshold = _between(thresholds.item(point + 1), threshold)
-        rule = (
-            "youden"
-            if sensitivity is specificity
-            else "specificity"
-            if sensitivity is None
-            else "sensitivity"
-        )
-        seen = self._rates(point, np.zeros(2), 1.0)
+        rule, required = "youden", None
+        if sensitivity is not None:
+            rule, required = "sensitivity", sensitivity
+        elif specificity is not None:
+            rule, required = "specificity", specificity
+        seen = self._rates(point)
         optimism = self._optimism(sensitivity, specificity, np.random.default_rng(seed))
-        found = {
+        return {
             "threshold": threshold,
             "rule": rule,
-            "required": specificity if sensitivity is None else sensitivity,
+            "required": required,
+            **{name: seen[name] for name in RATES},
+            "held_out": self._rates(point, optimism, _CHOICE_VARIANCE),
         }
-        return (
-            found
-            | {name: seen[name] for name in RATES}
-            | {"held_out": self._rates(point, optimism, _CHOICE_VARIANCE)}
-        )
 
-    def _rates(self, point: int, optimism: Floats, widening: float) -> dict[str, float]:
+    def _rates(self, point: int, optimism: Floats | float = 0.0, widening: float = 1.0) -> dict[str, float]:
         _, tp, fp = self.counts
         totals = np.array([tp[-1], fp[-1]])
         right = (np.array([tp[point], fp[-1] - fp[point]]) - optimism * totals).clip(0, totals)
         called = right + (totals - right)[::-1]
         # Each rate is the share of right calls among the rows of one outcome, or of one call.
         sides = {RATES[0]: (0, totals), RATES[1]: (1, totals), RATES[3]: (0, called), RATES[4]: (1, called)}
-        found = {}
+        found: dict[str, float] = {}
         for name, (side, among) in sides.items():
             rate = low = high = math.nan
             if among[side] > 0:
-                rate, (effect, degrees) = (
-                    right[side] / among[side],
-                    self._design_effect(point, side, among is called),
-                )
+                rate = right[side] / among[side]
+                effect, degrees = self._design_effect(point, side, among is called)
                 low, high = wilson_limits(rate, among[side] / (effect * widening), degrees)
             found |= {name: float(rate), f"{name}_low": float(low), f"{name}_high": float(high)}
         ends = (("", ""), ("_low", "_high"), ("_high", "_low"))
@@ -109,7 +101,7 @@ class Cutoffs:
     def _optimism(
         self, sensitivity: float | None, specificity: float | None, rng: np.random.Generator
     ) -> Floats:
-        """How much higher sensitivity and specificity are on the rows that chose a cut-off than on the rest."""
+        """How much higher the two rates are on the rows that chose a cut-off than on the rest."""
         _, tp, fp = self.counts
         ends = np.arange(len(tp))
         if len(ends) > 2 * _CELLS:  # Close scores share a cell, so that the work does not grow with the rows.
@@ -123,9 +115,8 @@ class Cutoffs:
         else:
             units, size = self.units % _MOST_UNITS, cells.size
             places = ~self._rows.positive * cells.shape[1] + np.searchsorted(ends, self._points) - 1
-            by_unit = np.bincount(units * size + places, minlength=(units.max() + 1) * size).reshape(
-                -1, *cells.shape
-            )
+            flat = np.bincount(units * size + places, minlength=(units.max() + 1) * size)
+            by_unit = flat.reshape(-1, *cells.shape)
             count = math.ceil(_HELD_OUT * len(by_unit))
             held = np.array(
                 [by_unit[rng.permutation(len(by_unit))[:count]].sum(axis=0) for _ in range(_REPEATS)]

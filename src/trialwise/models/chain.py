@@ -1,7 +1,9 @@
 """Kernels for a hidden Markov chain of states, each with its own logistic weights.
 
-signed     (K, T)  the columns of X, negated where the outcome is 0, and zero on masked rows
-emissions  (S, T)  each state's probability of the outcome; on a masked row, the same for every state
+signed     (K, U)  the distinct rows of X, negated where the outcome is 0, and zero where it is masked
+kinds      (T,)    which of those each row is; most tasks have a few dozen, however many trials
+emissions  (S, U)  each state's probability of the outcome; on a masked row, the same for every state
+visits     (S, U)  the expected number of rows of each kind in each state
 ends       (T,)    whether a row is the last of its session
 """
 
@@ -10,9 +12,10 @@ from functools import cache
 import numpy as np
 from numba import carray, types
 
-from trialwise.arrays import Bools, Floats
+from trialwise.arrays import Bools, Floats, Ints
 from trialwise.compiled import Kernel, helper, kernel, reads, stack_memory, writes
 
+MAX_STATES = 8
 _TILE = 512
 _LARGEST_LOGIT = 36.0
 
@@ -53,7 +56,7 @@ def emit(signed: Floats, weights: Floats, emissions: Floats) -> None:
 def weight_gradient(
     signed: Floats,
     emissions: Floats,
-    occupancy: Floats,
+    visits: Floats,
     prior_precision: Floats,
     point: Floats,
     gradient: Floats,
@@ -67,7 +70,7 @@ def weight_gradient(
     for start in range(0, n, 4 * _TILE):
         stop = start + 4 * _TILE
         for s in range(len(emissions)):
-            right, share = emissions[s, start:stop], occupancy[s, start:stop]
+            right, share = emissions[s, start:stop], visits[s, start:stop]
             for k in range(0, width, 2):
                 pair = min(k + 1, width - 1)
                 a, b, first, second = signed[k, start:stop], signed[pair, start:stop], 0.0, 0.0
@@ -81,7 +84,7 @@ def weight_gradient(
 
 @kernel(reads(ndim=2), reads(ndim=2), reads(ndim=2), reads(), writes(ndim=3), fast=True)
 def weight_information(
-    signed: Floats, emissions: Floats, occupancy: Floats, prior_precision: Floats, information: Floats
+    signed: Floats, emissions: Floats, visits: Floats, prior_precision: Floats, information: Floats
 ) -> None:
     """Add to each state's (K, K) zeros the information on its weights, if the states were seen."""
     width, n = signed.shape
@@ -89,14 +92,11 @@ def weight_information(
         for j in range(width):
             information[s, j, j] = prior_precision[j]
         for start in range(0, n, 4 * _TILE):
-            right, share = emissions[s, start : start + 4 * _TILE], occupancy[s, start : start + 4 * _TILE]
+            stop = start + 4 * _TILE
+            right, share = emissions[s, start:stop], visits[s, start:stop]
             for j in range(width):
                 for k in range(j + 1):
-                    a, b, total = (
-                        signed[j, start : start + 4 * _TILE],
-                        signed[k, start : start + 4 * _TILE],
-                        0.0,
-                    )
+                    a, b, total = signed[j, start:stop], signed[k, start:stop], 0.0
                     for t in range(len(a)):
                         total += share[t] * right[t] * (1 - right[t]) * a[t] * b[t]
                     information[s, k, j] = information[s, j, k] = information[s, j, k] + total
@@ -138,22 +138,24 @@ def forward_backward(S: int) -> Kernel:
     square = S * S
 
     @kernel(
-        *(reads(ndim=2), reads(types.bool_), reads(ndim=2), reads(), types.bool_),
-        *(writes(ndim=2), writes(), writes(ndim=2)),
+        *(reads(ndim=2), reads(types.int64), reads(types.bool_), reads(ndim=2), reads(), types.bool_),
+        *(writes(ndim=2), writes(), writes(ndim=2), writes(ndim=2)),
         variant=str(S),
         fast=True,
     )
     def run(
         emissions: Floats,
+        kinds: Ints,
         ends: Bools,
         moves: Floats,
         first: Floats,
         smooth: bool,
         occupancy: Floats,
         scales: Floats,
+        visits: Floats,
         counts: Floats,
     ) -> float:
-        """Return the log-likelihood. `first` is the state probabilities on the first row, before its outcome.
+        """Return the log-likelihood. `first` has the state probabilities before the first outcome.
 
         `occupancy` gets each row's state probabilities given all outcomes, and `counts` the expected number
         of each of `moves`. Without `smooth` it is given the outcomes so far, and is not normalised.
@@ -164,12 +166,14 @@ def forward_backward(S: int) -> Kernel:
             ahead[i], counts[S, i] = first[i], 0.0
             for j in range(S):
                 A[i, j], pairs[i, j] = moves[i, j], 0.0
+            for u in range(visits.shape[1]):
+                visits[i, u] = 0.0
 
         log_likelihood, product = 0.0, 1.0
         for t in range(len(ends)):
-            total = 0.0
+            total, kind = 0.0, np.uint64(kinds[t])
             for j in range(S):
-                now[j] = ahead[j] * emissions[j, t]
+                now[j] = ahead[j] * emissions[j, kind]
                 total += now[j]
             scales[t] = 1.0
             if ends[t] or t & 7 == 0:  # Eight rows cannot underflow, and a division would hold up each one.
@@ -202,9 +206,13 @@ def forward_backward(S: int) -> Kernel:
                         total += A[i, j] * ahead[j]
                         pairs[i, j] += occupancy[i, row] * ahead[j]
                     now[i] = total
+            kind, scale = np.uint64(kinds[row]), scales[row]
             for j in range(S):
-                occupancy[j, row] *= now[j]
-                ahead[j] = (emissions[j, row] * scales[row]) * now[j]
+                ahead[j] = (emissions[j, kind] * scale) * now[j]
+                now[j] *= occupancy[j, row]
+            for j in range(S):
+                occupancy[j, row] = now[j]
+                visits[j, kind] += now[j]
         for i in range(S):
             counts[S, i] += occupancy[i, 0]
             for j in range(S):

@@ -101,7 +101,7 @@ class Fit:
         return {"column": self.names, **{name: self._known(values) for name, values in columns.items()}}
 
     def tables(self, dependence: Dependence | None = None) -> Tables:
-        """The tables to save, by name. Errors allow for the rows' `dependence` if the model does not itself."""
+        """The tables to save, by name. Errors allow for the rows' `dependence`, unless the model does."""
         return {"weights": self.parameters()}
 
     def measures(self) -> dict[str, float]:
@@ -131,7 +131,8 @@ class Fit:
     def simulate(self, X: ArrayLike, seed: int = 0, sessions: ArrayLike | None = None) -> Floats:
         """Draw an outcome, 1 or 0, for each row of X; NaN where X is blank.
 
-        A switching model draws new states. Without `sessions`, as many rows as were fitted have the same ones.
+        A switching model draws new states. Without `sessions`, an X as long as the fitted one keeps the
+        fitted sessions.
         """
         design = as_design(X)
         check_whole(0, seed=seed)
@@ -148,7 +149,7 @@ class Fit:
         return np.where(np.isnan(p), np.nan, rng.random(len(p)) < p)
 
     def response(self, n_rows: int, new_session: Bools | None, rng: np.random.Generator) -> Response:
-        """Draw whatever is hidden on so many rows, and give the function from their X to their probabilities."""
+        """Draw whatever is hidden on so many rows, and give the function from their X to probabilities."""
         return lambda X: sigmoid(self.predictor().logits(X, np.full(n_rows, np.nan), new_session))
 
     def _own_notes(self) -> list[str]:

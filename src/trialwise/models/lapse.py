@@ -56,8 +56,8 @@ class LapseModel(Model):
 
     def methods(self) -> str:
         return (
-            "The lapse model had fixed weights, and a floor and a ceiling on its probability, each within 0.5 "
-            "of 0 or 1 under a weak prior."
+            "The lapse model had fixed weights, and a floor and a ceiling on its probability, each within "
+            "0.5 of 0 or 1 under a weak prior."
         )
 
     def solve(self, problem: Problem) -> "LapseFit":
@@ -87,7 +87,7 @@ class LapsingWeights(Predictor):
     weights: Floats
     lapse: Floats
 
-    def logits(self, X: Floats, y: Floats | None = None, new_session: Bools | None = None) -> Floats:
+    def logits(self, X: Floats, y: Floats, new_session: Bools | None) -> Floats:
         z, span = predict_logits(self.weights, X), 1 - self.lapse.sum()
         return np.log((self.lapse[0] + span * expit(z)) / (self.lapse[1] + span * expit(-z)))
 
@@ -120,7 +120,8 @@ class LapseFit(Fit):
         weights, rates = self.parameters(), {"side": SIDES, "rate": self.lapse, "sd": self.lapse_sd}
         if dependence is not None:
             found = self._limits(dependence)
-            weights |= {key: self._known(v[:-2]) if v.dtype == float else v[:-2] for key, v in found.items()}
+            weights |= {key: self._known(found[key][:-2]) for key in ("sd", "low", "high", "p")}
+            weights["errors_from"] = found["errors_from"][:-2]
             rates |= {key: found[key][-2:].clip(0, 0.5) for key in ("sd", "low", "high")}
         return {"weights": weights, "lapses": rates}
 
@@ -130,19 +131,19 @@ class LapseFit(Fit):
         }
 
     def logits(self, rows: Ints) -> Floats:
-        return self.predictor().logits(self.problem.X.take(rows, axis=0))
+        return self.predictor().logits(self.problem.X.take(rows, axis=0), self.problem.y[rows], None)
 
     def predictor(self) -> LapsingWeights:
         return LapsingWeights(self.weights, self.lapse)
 
     def _limits(self, dependence: Dependence) -> dict[str, Any]:
+        """For the weights and then the rates, from the gradient of each row's logit."""
         attending = expit(np.einsum("k,kt->t", self.point[:-2], self.columns.values))
         span, stretch = 1 - self.lapse.sum(), self.lapse * (1 - 2 * self.lapse)
         p = self.lapse[0] + span * attending
         by_weights = self.columns.values * (span * attending * (1 - attending))
-        slopes = np.vstack([by_weights, stretch[0] * (1 - attending), -stretch[1] * attending]) / (
-            p * (1 - p)
-        )
+        by_rates = stretch[:, np.newaxis] * [1 - attending, -attending]
+        slopes = np.vstack([by_weights, by_rates]) / (p * (1 - p))
         prior = np.append(self.prior_sd**-2.0, 2 * _PRIOR.sum() * stretch)
         whiten = np.linalg.inv(np.linalg.cholesky((slopes * (p * (1 - p))) @ slopes.T + np.diag(prior)))
         root = np.vstack([self.columns.basis @ whiten.T[:-2], stretch[:, np.newaxis] * whiten.T[-2:]])
@@ -189,7 +190,7 @@ class _Posterior:
 
 @kernel(reads(), reads(), types.float64, types.float64, writes(), fast=True)
 def _mix(right: Floats, y: Floats, floor: float, drop: float, attended: Floats) -> tuple[float, float, float]:
-    """Fill in the chance that each row was attended to. Returns the log-likelihood, and its slope in each rate."""
+    """Fill in the chance that each row was attended to. Gives the log-likelihood and each rate's slope."""
     log_likelihood = by_floor = by_drop = 0.0
     for start in range(0, len(y), 16):  # One log serves 16 rows: each is over 1e-14.
         product = 1.0

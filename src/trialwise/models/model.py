@@ -53,9 +53,8 @@ class Model(ABC):
     def check(self, names: Sequence[str], has_sessions: bool) -> None:
         """Refuse settings that cannot suit such a problem, before any work is done."""
         if len(names) > self.max_columns:
-            raise InputError(
-                f"The {self.family or self.name} model takes at most {self.max_columns:,} columns, not {len(names):,}."
-            )
+            limit = f"at most {self.max_columns:,} columns, not {len(names):,}"
+            raise InputError(f"The {self.family or self.name} model takes {limit}.")
         self._prior_sd(len(names))
 
     @classmethod

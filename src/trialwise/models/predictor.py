@@ -1,6 +1,7 @@
 """What a fit needs to predict rows after its own: a few arrays, which JSON can hold."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from trialwise.arrays import Bools, Floats
 from trialwise.compiled import kernel, reads, writes
+from trialwise.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +21,18 @@ class Predictor(ABC):
     def to_dict(self) -> dict[str, Any]:
         return {"kind": type(self).__name__, **{name: value.tolist() for name, value in asdict(self).items()}}
 
+    def well_formed(self) -> bool:
+        """Whether the arrays' shapes agree, which kernels take on trust."""
+        return True
+
     @staticmethod
     def from_dict(saved: dict[str, Any]) -> "Predictor":
-        arrays = {name: np.array(value, np.float64) for name, value in saved.items() if name != "kind"}
         kinds: dict[str, Any] = {kind.__name__: kind for kind in Predictor.__subclasses__()}
-        return kinds[saved["kind"]](**arrays)
+        with suppress(KeyError, TypeError, ValueError):
+            arrays = {name: np.array(value, np.float64) for name, value in saved.items() if name != "kind"}
+            if (found := kinds[saved["kind"]](**arrays)).well_formed():
+                return found
+        raise InputError("The saved model is damaged, or of a kind that is not loaded. Fit it again.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +45,8 @@ class FixedWeights(Predictor):
 
 def predict_logits(weights: Floats, X: Floats) -> Floats:
     """Each row's `w · x`, NaN where X is blank or infinite. Equal rows give identical results."""
+    if weights.shape[-1:] != X.shape[1:]:
+        raise InputError(f"Weights of shape {weights.shape} do not suit an X of shape {X.shape}.")
     logits = np.empty(len(X))
     _row_products(np.atleast_2d(weights), X, logits)
     return logits

@@ -46,10 +46,8 @@ def _bell_mccaffrey(design: Floats, scores: Floats, units: Ints, root: Floats) -
     totals = np.array([np.bincount(units, row) for row in scores]).T
     leverage = np.bincount(units, np.einsum("kt,kt->t", design, design))
     large = np.argsort(-leverage, kind="stable")[: max(min(_MOST_CORRECTED, _MOST_CELLS // width**2), 1)]
-    order, ends = (
-        np.argsort(units, kind="stable"),
-        np.cumulative_sum(np.bincount(units), include_initial=True),
-    )
+    order = np.argsort(units, kind="stable")
+    ends = np.cumulative_sum(np.bincount(units), include_initial=True)
     parts = (design[:, order[ends[unit] : ends[unit + 1]]] for unit in large)
     shares, axes = np.linalg.eigh(np.array([part @ part.T for part in parts]))
     alone = shares > 0.98  # No other unit says anything of such a direction, so the model must.

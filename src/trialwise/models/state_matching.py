@@ -20,9 +20,8 @@ def match_states(model: str, tables: list[Tables], scale: Mapping[str, float]) -
     weights = np.full((len(tables), n_states, len(columns)), np.nan)
     for unit, own in zip(weights, tables, strict=True):
         rows = own["weights"]
-        unit[np.array(rows["state"]) - 1, [*map(columns.index, rows["column"])]] = np.array(
-            rows["weight"], float
-        )
+        places = np.array(rows["state"]) - 1, [*map(columns.index, rows["column"])]
+        unit[places] = np.array(rows["weight"], float)
     occupancy = np.array([own["states"]["occupancy"] for own in tables], float)
     # A very steep state differs little in behaviour from a steep one.
     profiles = np.arcsinh(np.nan_to_num(weights) * [scale.get(name, 1.0) for name in columns])
@@ -31,7 +30,7 @@ def match_states(model: str, tables: list[Tables], scale: Mapping[str, float]) -
 
     measures = []
     for own, unit, order in zip(tables, weights, orders, strict=True):
-        matched, found = np.argsort(order) + 1, {}
+        matched, found = np.argsort(order) + 1, dict[str, float]()
         for table in own.values():
             for key in [key for key in ("state", "to_state") if key in table]:
                 table[f"matched_{key}"] = matched[np.array(table[key]) - 1].tolist()
@@ -46,7 +45,7 @@ def match_states(model: str, tables: list[Tables], scale: Mapping[str, float]) -
 
 
 def _settle(profiles: Floats, template: Floats) -> tuple[float, Ints]:
-    """Match each unit to a template, make their mean the template, and repeat. Gives the cost and the orders."""
+    """Match each unit to a template, make their mean the template, and repeat. Gives a cost and orders."""
     from scipy.optimize import linear_sum_assignment
 
     cost = np.inf

@@ -1,12 +1,15 @@
 """The posterior of a switching model, and the search for the best of its many peaks."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from trialwise.arrays import Bools, Floats
+from trialwise.arrays import Bools, Floats, Ints, factorised
 from trialwise.models import chain
 from trialwise.models.ascent import Climb
+from trialwise.models.columns import Columns
+from trialwise.models.problem import Problem
 
 # Added to the counts of first states, which often run to 0, and to any transition that has no prior.
 SLIGHT = 0.01
@@ -15,47 +18,67 @@ _ROUNDS = ((24, 0.7), (20, 0.4))
 _ROUGH = 1e-3
 
 
+class Rows(NamedTuple):
+    """A problem as the kernels of `chain` take it."""
+
+    signed: Floats
+    kinds: Ints
+    ends: Bools
+    scored: Bools
+
+
+def chain_rows(problem: Problem, columns: Columns, every_row: bool) -> Rows:
+    """Unless `every_row`, without the masked rows at the end of a session, which change nothing."""
+    signed = columns.values * (2 * problem.outcomes - 1)
+    # Rows that agree in a random mix of their columns, to the last digit, are the same row.
+    mix = np.random.default_rng(0).uniform(1, 2, len(signed))
+    own_kinds, sums = factorised(np.einsum("k,kt->t", mix, signed), "X")
+    examples, kinds = np.empty(len(sums), np.int64), np.full(len(problem.y), len(sums))
+    examples[own_kinds], kinds[problem.scored] = np.arange(len(own_kinds)), own_kinds
+    distinct = np.zeros((len(signed), len(sums) + 1))  # The last stands for a masked row.
+    distinct[:, :-1] = signed[:, examples]
+    scored, ends = kinds < len(sums), np.ones(len(kinds), np.bool_)
+    ends[:-1] = False if problem.new_session is None else problem.new_session[1:]
+    if every_row or scored.all():
+        return Rows(distinct, kinds, ends, scored)
+    session: Ints = np.cumsum(ends) - ends
+    last = np.full(session[-1] + 1, -1)
+    last[session[problem.scored]] = problem.scored
+    beyond = np.arange(len(session)) - last[session]
+    kept = beyond <= 0
+    return Rows(distinct, kinds[kept], beyond[kept] == 0, scored[kept])
+
+
 class States:
     """The log posterior. A point is the (S, K) weights, then the (S + 1, S) logits of `moves`, flattened."""
 
-    def __init__(
-        self,
-        signed: Floats,
-        ends: Bools,
-        n_masked: int,
-        n_states: int,
-        prior_sd: Floats,
-        transition_prior: float,
-    ) -> None:
-        self.signed, self.ends, self.n_states = signed, ends, n_states
-        self.n_weights, self.prior_precision = n_states * len(signed), prior_sd**-2.0
+    def __init__(self, rows: Rows, n_states: int, prior_sd: Floats, transition_prior: float) -> None:
+        self.rows, self.n_states = rows, n_states
+        self.n_weights, self.prior_precision = n_states * len(rows.signed), prior_sd**-2.0
         self.pseudocounts = np.append(np.full(n_states, max(transition_prior - 1, SLIGHT)), SLIGHT)
-        self.emissions, self.occupancy = np.empty((2, n_states, len(ends)))
+        self.emissions, self.visits = np.empty((2, n_states, rows.signed.shape[1]))
         self.moves, self.counts = np.empty((2, n_states + 1, n_states))
-        self.log_likelihood = math.nan
-        self._scales, self._run = np.empty(len(ends)), chain.forward_backward(n_states)
-        self._masked = n_masked * math.log(2)  # A row of zeros has probability one half.
+        self.occupancy, self.log_likelihood = np.empty((n_states, len(rows.ends))), math.nan
+        self._filled = self.occupancy, np.empty(len(rows.ends)), self.visits, self.counts
+        self._by_kind = rows.signed, self.emissions, self.visits, self.prior_precision
+        self._run = chain.forward_backward(n_states)
+        self._masked = np.count_nonzero(~rows.scored) * math.log(2)  # A row of zeros has probability 1/2.
 
     def evaluate(self, point: Floats) -> tuple[float, Floats]:
-        gradient, moves, cut = np.empty(len(point)), self.moves, self.n_weights
+        gradient, moves, cut, rows = np.empty(len(point)), self.moves, self.n_weights, self.rows
         chain.softmax_rows(point[cut:], moves)
-        chain.emit(self.signed, point, self.emissions)
-        self.log_likelihood = value = self._masked + self._run(
-            self.emissions, self.ends, moves, moves[-1], True, self.occupancy, self._scales, self.counts
-        )
-        value += chain.weight_gradient(
-            self.signed, self.emissions, self.occupancy, self.prior_precision, point, gradient
-        )
+        chain.emit(rows.signed, point, self.emissions)
+        value = self._run(self.emissions, rows.kinds, rows.ends, moves, moves[-1], True, *self._filled)
+        self.log_likelihood = value = value + self._masked
+        value += chain.weight_gradient(*self._by_kind, point, gradient)
         return value + chain.move_gradient(moves, self.pseudocounts, self.counts, gradient[cut:]), gradient
 
     def metric(self) -> Floats:
         """From the information that there would be if the states were seen, so a step is much like EM's."""
-        width, cut = len(self.signed), self.n_weights
+        width, cut = len(self.rows.signed), self.n_weights
         inverse = np.zeros((cut + self.moves.size,) * 2)
         information = np.zeros((self.n_states, width, width))
-        chain.weight_information(
-            self.signed, self.emissions, self.occupancy, self.prior_precision, information
-        )
+        chain.weight_information(*self._by_kind, information)
         for s, block in enumerate(np.linalg.inv(information)):
             inverse[s * width : (s + 1) * width, s * width : (s + 1) * width] = block
         expected = self.moves * self.counts.sum(axis=1, keepdims=True)
@@ -67,7 +90,7 @@ class States:
 
 
 def scattered_start(states: States, static: Floats, index: int, rng: np.random.Generator) -> Floats:
-    """The static weights plus noise. Later starts range more widely, in weights and in how long states last."""
+    """The static weights plus noise. Later starts range more widely, and so do their dwell times."""
     n = states.n_states
     spread, stay = (
         (0.5, 0.95) if index == 0 else (rng.uniform(0.3, 1.5), rng.choice([0.8, 0.95, 0.98, 0.995]))
@@ -102,18 +125,13 @@ def grown_start(
     return states.point(weights, moves)
 
 
-def race(states: States, starts: list[Floats]) -> list[Climb]:
-    """Climb from every start, dropping losers early. Returns the rest, best first, with that one converged."""
+def race(states: States, starts: list[Floats]) -> Climb:
+    """Climb from every start, dropping losers early, and give the winner at its peak."""
     climbs = [Climb(states, start) for start in starts]
     for steps, share in _ROUNDS if len(climbs) > 1 else ():
         climbs = sorted((climb.advance(steps, _ROUGH) for climb in climbs), key=lambda climb: -climb.value)
         climbs = _distinct(climbs)[: max(math.ceil(share * len(climbs)), 2)]
-    if len(climbs) > 1:
-        climbs = sorted(
-            (climb.advance(tolerance=_ROUGH / 10) for climb in climbs), key=lambda climb: -climb.value
-        )
-    climbs[0].advance()
-    return climbs
+    return max((climb.advance(tolerance=_ROUGH / 10) for climb in climbs), key=lambda c: c.value).advance()
 
 
 def _distinct(ranked: list[Climb]) -> list[Climb]:
@@ -126,7 +144,7 @@ def _distinct(ranked: list[Climb]) -> list[Climb]:
 
 
 def _contrary(weights: Floats, n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """A brief state that does the opposite. Bursts of errors make such a peak, which few other starts reach."""
+    """A brief state that does the opposite. Bursts of errors make such a peak, and few starts reach it."""
     reversed_weights = -rng.uniform(0.2, 0.6) * weights + rng.normal(0, 0.3, len(weights))
     return reversed_weights, _sticky(n, rng.uniform(0.2, 0.7))[-1]
 

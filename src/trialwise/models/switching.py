@@ -15,13 +15,13 @@ from trialwise.models.model import Model
 from trialwise.models.newton import base_rate, find_mode
 from trialwise.models.problem import Problem
 from trialwise.models.state_matching import match_states
-from trialwise.models.state_search import States, grown_start, race, scattered_start
+from trialwise.models.state_search import States, chain_rows, grown_start, race, scattered_start
 from trialwise.models.static import TOLERANCE, Regression
 from trialwise.models.switching_fit import SwitchingFit
 
-MAX_STATES = 8
 DEFAULT_STATES = (2, 3, 4)
-_STARTS_PER_STATE, _STARTS_PER_STATE_IN_FOLDS = 20, 4  # For each state but the first.
+_STARTS_PER_STATE, _STARTS_PER_STATE_IN_FOLDS = 20, 2  # For each state but the first.
+_FEWEST_STARTS = 4  # Enough for one of every kind.
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class SwitchingModel(Model):
     transition_prior : float
         Each row of the transition matrix has a Dirichlet prior with this concentration, 1 or more.
     starts : int, optional
-        How many starting points the search takes. By default 20 for each state but the first, and a fifth
-        of that inside folds.
+        How many starting points the search takes. By default 20 for each state but the first. Inside folds
+        it is a tenth of that, and at least 4.
     seed : int
         For the starting points.
 
@@ -72,8 +72,9 @@ class SwitchingModel(Model):
     def __post_init__(self) -> None:
         check_whole(1, n_states=self.n_states, starts=1 if self.starts is None else self.starts)
         check_whole(0, seed=self.seed)
-        if self.n_states > MAX_STATES:
-            raise InputError(f"The switching model takes at most {MAX_STATES} states, not {self.n_states:,}.")
+        if self.n_states > chain.MAX_STATES:
+            limit = f"at most {chain.MAX_STATES} states, not {self.n_states:,}"
+            raise InputError(f"The switching model takes {limit}.")
         if not (is_number(self.transition_prior) and 1 <= self.transition_prior <= 1e9):
             raise InputError(f"transition_prior must be a number, 1 or more, not {self.transition_prior!r}.")
 
@@ -98,10 +99,10 @@ class SwitchingModel(Model):
     def methods(self) -> str:
         prior = "a quarter of the prior SD of the other models" if self.prior_sd is None else "the same prior"
         return (
-            "In a switching model (a GLM-HMM; Ashwood et al. 2022), each hidden state had its own weights, with "
-            f"{prior}. The state followed a Markov chain that started afresh in each session, with a "
-            f"Dirichlet({self.transition_prior:g}) prior on its transitions. The posterior was maximised from "
-            "many starting points, and errors come from the observed information."
+            "In a switching model (a GLM-HMM; Ashwood et al. 2022), each hidden state had its own weights, "
+            f"with {prior}. The state followed a Markov chain that started afresh in each session, with a "
+            f"Dirichlet({self.transition_prior:g}) prior on its transitions. The posterior was maximised "
+            "from many starting points, and errors come from the observed information."
         )
 
     def for_folds(self) -> Self:
@@ -115,9 +116,9 @@ class SwitchingModel(Model):
         columns, best = self.columns_of(problem), self._peak(problem)
         states = self.posterior(problem)
         states.evaluate(best.point)
-        order = np.argsort(-states.occupancy @ states.signed.any(axis=0), kind="stable")
+        order = np.argsort(-states.occupancy @ states.rows.scored, kind="stable")
         weights = best.point[: states.n_weights].reshape(self.n_states, -1)[order]
-        moves = states.moves[np.ix_([*order, -1], order)]
+        moves = states.moves[np.ix_(np.append(order, -1), order)]
         return SwitchingFit(
             model=self.name,
             problem=problem,
@@ -131,38 +132,29 @@ class SwitchingModel(Model):
         )
 
     def posterior(self, problem: Problem, every_row: bool = False) -> States:
-        """By default without the masked rows at the end of a session, which change nothing."""
-        signed = np.zeros(problem.X.shape[::-1])
-        signed[:, problem.scored] = self.columns_of(problem).values * (2 * problem.outcomes - 1)
-        session = (
-            np.zeros(len(problem.y), int) if problem.new_session is None else np.cumsum(problem.new_session)
-        )
-        last = np.full(session[-1] + 1, -1)
-        last[session[problem.scored]] = problem.scored
-        kept = every_row | (np.arange(len(session)) <= last[session])
+        key = f"chain rows {every_row} {self.prior_sd is None}"
+        if key not in problem.workings:
+            problem.workings[key] = chain_rows(problem, self.columns_of(problem), every_row)
         prior_sd = self.scaled_prior_sd(problem) / (4 if self.prior_sd is None and self.n_states > 1 else 1)
-        ends, masked = np.diff(session[kept], append=-1) != 0, int(kept.sum()) - len(problem.scored)
-        signed = signed.compress(kept, axis=1)
-        return States(signed, ends, masked, self.n_states, prior_sd, self.transition_prior)
+        return States(problem.workings[key], self.n_states, prior_sd, self.transition_prior)
 
     def _peak(self, problem: Problem) -> "_Peak":
         """The best that the search finds. It is kept with the problem, for the search with one state more."""
         key = repr(self)
         if key not in problem.workings:
             states, rng = self.posterior(problem), np.random.default_rng([self.seed, self.n_states])
-            best = race(states, self.starting_points(problem, states, rng))[0]
-            problem.workings[key] = _Peak(best.point, best.value, best.converged)
+            best = race(states, self.starting_points(problem, states, rng))
+            problem.workings[key] = _Peak(best.point, best.converged)
         return problem.workings[key]
 
     def starting_points(self, problem: Problem, states: States, rng: np.random.Generator) -> list[Floats]:
         regression = Regression(self.columns_of(problem).values, self.scaled_prior_sd(problem))
-        find_mode(
-            regression, problem.outcomes, base_rate(problem.outcomes), 0.1 if self.n_states > 1 else TOLERANCE
-        )
+        y = problem.outcomes
+        find_mode(regression, y, base_rate(y), 0.1 if self.n_states > 1 else TOLERANCE)
         if self.n_states == 1:
             return [states.point(regression.weights, np.ones(1))]
         usual = (_STARTS_PER_STATE_IN_FOLDS if self.in_fold else _STARTS_PER_STATE) * (self.n_states - 1)
-        count = self.starts or usual
+        count = self.starts or max(usual, _FEWEST_STARTS)
         grown = 0 if self.n_states == 2 else count // 2
         starts = [
             scattered_start(states, regression.weights.clip(-8, 8), k, rng) for k in range(count - grown)
@@ -178,5 +170,4 @@ class SwitchingModel(Model):
 
 class _Peak(NamedTuple):
     point: Floats
-    log_posterior: float
     converged: bool

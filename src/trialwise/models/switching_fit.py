@@ -30,6 +30,10 @@ class FilteredStates(Predictor):
     moves: Floats  # The transition matrix, and below it the first states' probabilities.
     last: Floats  # The state probabilities on the last row that was fitted.
 
+    def well_formed(self) -> bool:
+        n = len(self.weights)
+        return n <= chain.MAX_STATES and (self.moves.shape, self.last.shape) == ((n + 1, n), (n,))
+
     def logits(self, X: Floats, y: Floats, new_session: Bools | None) -> Floats:
         starts = np.zeros(len(y), np.bool_) if new_session is None else new_session
         by_state = _by_state(self.weights, X)
@@ -37,17 +41,10 @@ class FilteredStates(Predictor):
         transitions, initial = self.moves[:-1], self.moves[-1]
         ahead = np.empty(by_state.shape)
         ahead[:, 0] = first = initial if starts[0] else self.last @ transitions
-        filtered, run = np.empty(by_state.shape), chain.forward_backward(len(initial))
-        run(
-            emissions,
-            np.append(starts[1:], True),
-            self.moves,
-            first,
-            False,
-            filtered,
-            np.empty(len(y)),
-            self.moves.copy(),
-        )
+        filtered, ends = np.empty(by_state.shape), np.append(starts[1:], True)
+        unused = np.empty(len(y)), np.empty(by_state.shape), np.empty(self.moves.shape)
+        run = chain.forward_backward(len(initial))
+        run(emissions, np.arange(len(y)), ends, self.moves, first, False, filtered, *unused)
         ahead[:, 1:] = np.einsum("it,ij->jt", filtered[:, :-1], transitions)
         ahead[:, starts] = initial[:, np.newaxis]
         return _mixed(by_state, ahead)
@@ -156,11 +153,8 @@ class SwitchingFit(Fit):
     def session_logits(self, sessions: list[slice], y: Floats) -> list[Floats]:
         rows = np.concatenate([np.arange(session.start, session.stop) for session in sessions])
         starts = np.isin(rows, [session.start for session in sessions])
-        return [
-            FilteredStates(self.weights, self.moves, self.initial).logits(
-                self.problem.X[rows], y[rows], starts
-            )
-        ]
+        afresh = FilteredStates(self.weights, self.moves, self.initial)
+        return [afresh.logits(self.problem.X[rows], y[rows], starts)]
 
     def predictor(self) -> FilteredStates:
         return FilteredStates(self.weights, self.moves, self.state_probabilities[-1])
@@ -190,36 +184,31 @@ class SwitchingFit(Fit):
             states, self.point, free, least=min(states.prior_precision.min(), 1e-2) / 2
         )
 
+    def _told_apart(self, a: int, b: int) -> bool:
+        """By Wald's test of the two states' weights, at 1%."""
+        width, picks = len(self.names), np.eye(len(self.point))
+        contrast = picks[a * width : (a + 1) * width] - picks[b * width : (b + 1) * width]
+        gap, covariance = contrast @ self.point, contrast @ self._covariance[0] @ contrast.T
+        return bool(gap @ np.linalg.solve(covariance, gap) >= chdtri(width, 0.01))
+
     def _own_notes(self) -> list[str]:
-        visits, (covariance, peaked) = self.occupancy * len(self.problem.scored), self._covariance
-        rare = [s for s in range(len(visits)) if visits[s] < _RARE and len(visits) > 1]
+        several, starts = len(self.weights) > 1, self.problem.new_session
+        rare = several & (self.occupancy * len(self.problem.scored) < _RARE)
         notes = [
-            f"State {s + 1} of {self.model} is hardly ever visited, so the prior sets its weights."
-            for s in rare
+            f"State {number} of {self.model} is hardly ever visited, so the prior sets its weights."
+            for number in self._numbers[rare]
         ]
-        width, alike = len(self.names), []
-        for a, b in combinations((s for s in range(len(visits)) if s not in rare), 2):
-            gap = np.zeros((width, len(self.point)))
-            gap[:, a * width : (a + 1) * width], gap[:, b * width : (b + 1) * width] = (
-                np.eye(width),
-                -np.eye(width),
-            )
-            distance = gap @ self.point @ np.linalg.solve(gap @ covariance @ gap.T, gap @ self.point)
-            alike += [f"{a + 1} and {b + 1}"] * bool(distance < chdtri(width, 0.01))
-        if alike:
-            notes.append(
-                f"States {', '.join(alike)} of {self.model} cannot be told apart: the data hold fewer states."
-            )
-        if not peaked:
+        pairs = combinations(np.flatnonzero(~rare).tolist(), 2)
+        if alike := ", ".join(f"{a + 1} and {b + 1}" for a, b in pairs if not self._told_apart(a, b)):
+            notes.append(f"States {alike} of {self.model} cannot be told apart: the data hold fewer states.")
+        if not self._covariance[1]:
             notes.append(f"The {self.model} fit lies on a ridge of the posterior, so its errors are rough.")
-        starts = self.problem.new_session
-        if len(visits) > 1 and starts is not None and starts[1:].all():
-            notes.append("Every session has one trial, so the prior sets the transitions between states.")
-        if starts is not None:
-            blank = int(np.count_nonzero(np.bincount(np.cumsum(starts), has_outcome(self.problem.y)) == 0))
-            notes += [
-                f"The states of {counted(blank, 'session')} with no outcome follow the chain alone."
-            ] * bool(blank)
+        if several and starts is not None:
+            if starts[1:].all():
+                notes.append("Every session has one trial, so the prior sets the transitions between states.")
+            if blank := int(np.sum(np.bincount(np.cumsum(starts), has_outcome(self.problem.y)) == 0)):
+                sessions = counted(blank, "session")
+                notes.append(f"The states of {sessions} with no outcome follow the chain alone.")
         return notes + super()._own_notes()
 
 

@@ -46,7 +46,12 @@ def compare_cv(a: CrossValidation, b: CrossValidation, measure: str = "auc") -> 
 
 
 def compare_bits(a: CrossValidation, b: CrossValidation) -> BitsComparison:
-    found = a.mean_over_rows(a.row_bits - b.row_bits, max(a.noise_share, b.noise_share))
+    with np.errstate(invalid="ignore"):  # Two classifiers may both be certain and wrong.
+        gaps = a.row_bits - b.row_bits
+    # A model that fits only noise predicts much as a coin does, so it brings little of the gap's variance.
+    variance = a.mean_over_rows(gaps).se ** 2
+    shared = max(cv.noise_share * min(cv.mean_over_rows(cv.row_bits).se ** 2, variance) for cv in (a, b))
+    found = a.mean_over_rows(gaps, shared / variance if variance > 0 else 0.0)
     return BitsComparison(
         found.value, found.low, found.high, found.p, found.method, found.se, "", found.degrees
     )

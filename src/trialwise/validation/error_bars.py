@@ -1,4 +1,4 @@
-"""How far a held-out score may be off. docs/splits.md has the reasons, and the coverage."""
+"""How far a held-out score may be off. docs/methods.md has the reasons, and docs/coverage.md the results."""
 
 import math
 from typing import NamedTuple
@@ -12,9 +12,10 @@ from trialwise.metrics.dependence import Dependence
 from trialwise.metrics.intervals import t_limits
 from trialwise.metrics.placements import FEWEST_UNITS
 
-# Folds share training rows, which doubles a score's variance near chance. The rest allows for its long tails.
+# Folds share training rows, which doubles a score's variance near chance. The rest allows for long tails.
 SHARED_NOISE = 1.5
-STRETCHES = 8  # For log-likelihoods. Fewer would seldom tell two models apart.
+# The units of log-likelihoods. Fewer would seldom tell two models apart, and more would miss slow changes.
+STRETCHES, RUNS_OF_SESSIONS = 8, 16
 
 
 class ErrorModel(NamedTuple):
@@ -38,9 +39,9 @@ class ErrorModel(NamedTuple):
             return self.dependence.units(tested, terms, blocks=STRETCHES)
         sessions = np.unique(np.cumsum(self.new_session)[tested], return_inverse=True)[1]
         count = int(sessions.max()) + 1
-        if count <= STRETCHES:
+        if count <= RUNS_OF_SESSIONS:
             return sessions, counted(count, "session")
-        return sessions * STRETCHES // count, f"{STRETCHES} runs of sessions"
+        return sessions * RUNS_OF_SESSIONS // count, f"{RUNS_OF_SESSIONS} runs of sessions"
 
 
 class Spread(NamedTuple):

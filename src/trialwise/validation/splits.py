@@ -220,9 +220,8 @@ def _named_groups(labels: ArrayLike, y: Floats, name: str) -> tuple[Ints, Ints]:
     first = np.unique(codes, return_index=True)[1]
     if len(first) < 2:
         raise InputError("Holding out whole groups needs at least two groups with outcomes.")
-    return scored, np.argsort(np.argsort(as_column(labels, name)[scored[first]].astype(str), kind="stable"))[
-        codes
-    ]
+    names = as_column(labels, name)[scored[first]].astype(str)
+    return scored, np.argsort(np.argsort(names, kind="stable"))[codes]
 
 
 def make_folds(split: Any, y: Floats, new_session: Bools | None, groups: ArrayLike | None) -> Iterator[Fold]:
