@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from trialwise.errors import InputError, listing
 from trialwise.models.dynamic import DynamicModel
 from trialwise.models.lapse import LapseModel
@@ -20,12 +22,20 @@ MODELS: dict[str, type[Model]] = {
 BASELINE = "static"  # Always fitted: its weights are those reported, and verdicts fall back on it.
 FOR_ORDERED_TABLES = ("static", "dynamic", "lapse")
 FOR_LICKING = ("static", "dynamic")
+_IMPLIED_BY = {"states": "switching", "sigma": "dynamic", "session_sigma": "dynamic"}
 
 
 def chosen_models(wanted: Iterable[str | Model], **options: Any) -> tuple[Model, ...]:
     """Models from names such as "lapse", "switching_3" and "all", in a fixed order and with the baseline."""
     found: dict[str, Model] = {}
-    for item in [BASELINE, *wanted]:
+    wanted = list(wanted)
+    named = " ".join(item.name if isinstance(item, Model) else str(item) for item in wanted)
+    implied = [
+        name
+        for key, name in _IMPLIED_BY.items()
+        if options.get(key) is not None and np.size(options[key]) and name not in named
+    ]
+    for item in [BASELINE, *wanted, *implied]:
         if isinstance(item, Model):
             found[item.name] = item
             continue
