@@ -63,9 +63,10 @@ def rates(sessions: list[dict], rng: np.random.Generator, tries: int = 2) -> dic
             refused(s, licks=other["licks"], **rewards)
             for s, other in zip(busy, np.roll(busy, 1), strict=True)
         ]
-        found[f"Half of the lick table lost, {how}"] = [
-            refused(s, licks=s["licks"][: len(s["licks"]) // 2], **rewards) for s in busy
-        ]
+    # Without rewards, a table cut short cannot be told from a mouse that quits.
+    found["Half of the lick table lost, with rewards"] = [
+        refused(s, licks=s["licks"][: len(s["licks"]) // 2]) for s in busy
+    ]
     return found
 
 

@@ -50,3 +50,17 @@ def test_named_labels():
 def test_ambiguous_labels_are_refused(y, options, message):
     with pytest.raises(InputError, match=message):
         as_outcomes(y, **options)
+
+
+def test_the_advice_on_other_labels_keeps_the_mask():
+    y = pd.Series(["right", "left", None, "no response"])
+    with pytest.raises(InputError) as error:
+        as_outcomes(y)
+    advice = str(error.value).split("`")[1]
+    np.testing.assert_array_equal(as_outcomes(eval(advice, {"y": y})), [1, 0, np.nan, np.nan])
+
+
+@pytest.mark.parametrize("y", [[], [None, " "], pd.Series([], dtype="category")])
+def test_no_outcomes_are_called_that(y):
+    with pytest.raises(InputError, match="holds no outcomes"):
+        as_outcomes(y, positive="poor")

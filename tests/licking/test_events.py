@@ -232,3 +232,10 @@ def test_images_inside_bouts_are_masked_where_a_table_gives_zeros():
 def test_bad_tables(table, message):
     with pytest.raises(InputError, match=message):
         session_from_table(table)
+
+
+def test_pandas_columns_in_different_orders_are_refused():
+    shuffled = MOUSE.table.sample(frac=1, random_state=0)
+    with pytest.raises(InputError, match="same index in different orders"):
+        build(onsets=MOUSE.table["time"], image_names=shuffled["image_name"])
+    assert_clean(build(onsets=shuffled["time"], image_names=shuffled["image_name"]))

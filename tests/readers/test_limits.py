@@ -58,7 +58,7 @@ def zip_bomb(path):
 
 
 def repeated_text(path):
-    cells = "".join(f'<c r="A{row}" t="s"><v>0</v></c>' for row in range(1, 100_000))
+    cells = "".join(f'<row><c r="A{row}" t="s"><v>0</v></c></row>' for row in range(1, 100_000))
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", "")
         archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'x' * 32_000}</t></si></sst>")

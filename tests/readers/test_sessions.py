@@ -1,14 +1,18 @@
+import warnings
+
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from nwb_files import LAYOUTS, stimulus_tables, write_nwb
 
-from trialwise.errors import InputError, PassiveSession
-from trialwise.licking.events import session_from_events
+from trialwise.errors import InputError, PassiveSession, TrialwiseWarning
+from trialwise.licking.design import build_design_matrix
+from trialwise.licking.events import session_from_events, session_from_table
+from trialwise.licking.simulate import simulate_study
 from trialwise.readers.find import find_sessions
 from trialwise.readers.metadata import metadata_for
-from trialwise.readers.sessions import read_session
+from trialwise.readers.sessions import labels_in, read_session
 
 
 @pytest.fixture
@@ -186,3 +190,102 @@ def test_real_sessions_in_every_form(tmp_path, reference_data, name, counts):
         pd.testing.assert_frame_equal(
             *(t.loc[:, :"bout_end"] for t in (read_session(path).table, table)), check_exact=True
         )
+
+
+@pytest.mark.parametrize("session_type", ["TRAINING_0_gratings_autorewards_15min", "TRAINING_1_gratings"])
+def test_static_gratings_are_skipped_and_keep_their_labels(tmp_path, tables, session_type):
+    path = write_nwb(tmp_path / "a.nwb", "2023", *tables, mouse="31", session_type=session_type)
+    with pytest.raises(PassiveSession, match="static gratings"):
+        read_session(path)
+    assert labels_in(path) == {"mouse": "31", "session_type": session_type}
+
+
+def test_flashed_gratings_are_read(tmp_path, tables):
+    path = write_nwb(tmp_path / "a.nwb", "2023", *tables, session_type="TRAINING_2_gratings_flashed")
+    check(read_session(path), tables)
+
+
+def test_files_of_field_potentials_are_passed_over(tmp_path, tables):
+    write_nwb(tmp_path / "ecephys_session_1234567.nwb", "neuropixels", *tables)
+    h5py.File(tmp_path / "probe_probeB_lfp.nwb", "w").close()
+    assert [source.name for source in find_sessions(tmp_path)] == ["ecephys_session_1234567"]
+
+
+def test_allens_own_tables_are_matched_by_id(tmp_path, tables):
+    stimuli, licks, _ = tables
+    study, manifest = tmp_path / "study", tmp_path / "manifest.csv"
+    study.mkdir()
+    for plane in (900000011, 900000012):
+        write_nwb(study / f"behavior_ophys_experiment_{plane}.nwb", "2023", stimuli, licks)
+    write_nwb(study / "behavior_session_800000002.nwb", "2023", stimuli, licks + 0.01)
+    sources = find_sessions(study)
+
+    manifest.write_text(
+        "behavior_session_id,ophys_experiment_id,mouse_id,cre_line\n"
+        '800000001,"[900000012, 900000013]",41,Vip\n800000002,,42,Sst\n800000003,[90000001],43,Slc\n'
+    )
+    rows = metadata_for(sources, study, manifest).values()
+    assert [(row["mouse"], row["cre_line"]) for row in rows] == [("41", "Vip"), ("42", "Sst")]
+
+    manifest.write_text("ophys_experiment_id,mouse_id,depth\n900000011,41,75\n900000012,41,275\n")
+    with pytest.warns(TrialwiseWarning, match="no row for 1 session"):
+        rows = metadata_for(sources, study, manifest).values()
+    assert [(row["mouse"], row["depth"]) for row in rows] == [("41", None), (None, None)]
+
+
+def test_genotypes_in_metadata_never_merge_unasked(tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.nwb").touch()
+    (tmp_path / "metadata.csv").write_text("session,genotype\na,Bb\nb,bb\nc,bb\n")
+
+    def genotypes(**options):
+        return [
+            row["genotype"] for row in metadata_for(find_sessions(tmp_path), tmp_path, **options).values()
+        ]
+
+    assert genotypes() == genotypes(case="keep", compared=["genotype"]) == ["Bb", "bb", "bb"]
+    with pytest.raises(InputError, match=r"'Bb', 'bb' differ only in letter case"):
+        genotypes(compared=["Genotype"])
+    with pytest.warns(TrialwiseWarning, match="read 'Bb' as 'bb'"):
+        assert genotypes(case="fold") == ["bb"] * 3
+
+
+def test_the_stimulus_tables_own_ids_and_columns_are_kept(tmp_path, tables):
+    stimuli = tables[0].assign(speed=np.arange(200) / 4, phase=["early", "late"] * 100)
+    joined = pd.concat(stimulus_tables("2023", stimuli).values()).sort_values("start_time")
+    joined = joined.merge(stimuli[["start_time", "speed", "phase"]], how="left")
+    numbered = joined.set_index(pd.RangeIndex(50, 50 + len(joined), name="stimulus_presentations_id"))
+    for name, table, first in [("unnamed", joined, 1), ("named", numbered, 51)]:
+        found = read_session(write_folder(tmp_path / name, (table, *tables[1:]))).table
+        assert found["stimulus_presentations_id"].tolist() == [*range(first, first + 200)]  # After the grey.
+        assert found["image_index"].tolist() == [*range(200)]
+        assert found[["speed", "phase"]].to_dict("list") == stimuli[["speed", "phase"]].to_dict("list")
+    found = read_session(write_nwb(tmp_path / "a.nwb", "2023", *tables)).table
+    assert found["stimulus_presentations_id"].tolist() == [*range(1, 201)]
+
+
+def test_a_table_is_the_same_session_from_a_file_and_from_memory(tmp_path):
+    whole = simulate_study(1, 1, seed=2, n_images=400)[0].table
+    untidy = whole.assign(bout_start=whole["bout_start"].fillna(0)).sample(frac=1, random_state=0)
+    untidy.to_csv(tmp_path / "day.csv", index=False)
+    for session in (read_session(tmp_path / "day.csv"), session_from_table(untidy)):
+        np.testing.assert_array_equal(session.table["bout_start"], whole["bout_start"])
+        np.testing.assert_array_equal(build_design_matrix(session.table)[0], build_design_matrix(whole)[0])
+
+
+def test_a_saved_table_without_the_ends_of_bouts_is_refused():
+    saved = simulate_study(1, 1, n_images=400)[0].table.drop(columns="bout_end").assign(static_blocks=0.5)
+    with pytest.raises(InputError, match="saved per-image table without bout_end"):
+        session_from_table(saved)
+
+
+def test_allens_cache_with_either_manifest(reference_data):
+    cache = reference_data / "allen_cache"
+    sources = find_sessions(cache / "ophys")
+    for manifest in ("behavior_session_table.csv", "ophys_experiment_table.csv"):
+        with warnings.catch_warnings(action="ignore"):  # One has no row for the session without imaging.
+            rows = metadata_for(sources, cache, cache / manifest)
+        experiments = pd.read_csv(cache / "ophys_experiment_table.csv", index_col="ophys_experiment_id")
+        for number in (951980471, 953659743):
+            row, expected = rows[f"behavior_ophys_experiment_{number}"], experiments.loc[number]
+            assert (row["mouse"], row["cre_line"]) == (str(expected["mouse_id"]), expected["cre_line"])

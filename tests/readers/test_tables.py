@@ -142,12 +142,79 @@ def test_paths_that_are_no_file(tmp_path):
 def test_labels_merge_but_ids_do_not(read):
     content = "x\npoor \nPoor\nPoor\nNone\nNA\n7.0\n"
     merged = ["Poor", "Poor", "Poor", "None", None, "7"]
-    assert read(content, labels=["x"]) == read(content, either=["x"]) == {"x": merged}
+    for kind in ("labels", "either"):
+        with pytest.warns(TrialwiseWarning, match="column 'x', read 'poor' as 'Poor'.*case='keep'"):
+            assert read(content, **{kind: ["x"]}) == {"x": merged}
     assert read(content, ids=["x"]) == {"x": ["poor", "Poor", "Poor", "None", "NA", "7.0"]}
 
 
 def test_a_full_stop_or_wide_letters_make_no_new_label(read):
-    assert read("x\nPoor\nPoor.\n\uff30oor\nPoor\n", labels=["x"]) == {"x": ["Poor"] * 4}
+    with pytest.warns(TrialwiseWarning, match="as 'Poor'"):
+        assert read("x\nPoor\nPoor.\n\uff30oor\nPoor\n", labels=["x"]) == {"x": ["Poor"] * 4}
+
+
+@pytest.mark.parametrize("labels", [["Bb", "bb", "bb"], ["AaBb", "aabb", "aabb"], ["W/w", "w/w", "w/w"]])
+@pytest.mark.parametrize("kind", ["labels", "either"])
+def test_genotypes_merge_only_when_told_to(read, labels, kind):
+    content, ask = "\n".join(["x", *labels]), {kind: ["x"]}
+    with pytest.raises(InputError, match=rf"'{labels[0]}', '{labels[1]}' differ.*case='keep'.*case='fold'"):
+        read(content, **ask)
+    assert read(content, **ask, case="keep") == {"x": labels}
+    with pytest.warns(TrialwiseWarning, match=f"read '{labels[0]}' as '{labels[1]}'"):
+        assert read(content, **ask, case="fold") == {"x": [labels[1]] * 3}
+
+
+@pytest.mark.filterwarnings("error")
+def test_outcomes_always_fold(read):
+    assert read("y\nAA\naa\naa\n?\n", outcomes=["y"], case="keep") == {"y": ["aa", "aa", "aa", None]}
+
+
+@pytest.mark.parametrize("separator", "\t;|")
+def test_only_the_numbers_asked_for_can_make_a_point_separate_thousands(read, separator):
+    content = "time_s\tholes\n2.125\t3,4\n1.500\t1\n".replace("\t", separator)
+    with pytest.raises(InputError, match=r"'2\.125' is ambiguous"):
+        read(content, numbers=["time_s"])
+    assert read(content.replace("1.500", "1.5"), numbers=["time_s"]) == {"time_s": [2.125, 1.5]}
+    assert read(content, numbers=["time_s", "holes"])["time_s"] == [2125, 1500]
+    assert read('time_s,holes\n2.125,"3,4"\n', numbers=["time_s"]) == {"time_s": [2.125]}
+
+
+@pytest.mark.parametrize("kind", ["numbers", "scores", "either"])
+def test_other_programs_blanks(read, kind):
+    content, ask = (
+        "x,g\n0.5,a\n?,a\n . ,a\n-999.0,a\n-999,lost\n lost,a\n7,a\n",
+        {kind: ["x"], "labels": ["g"]},
+    )
+    table = read(content, **ask, na=["-999", "lost"])
+    assert table == {"x": [0.5, None, None, None, None, None, 7], "g": [*"aaaa", None, *"aa"]}
+    assert read(content, **ask, na="lost")["x"][3] == -999
+    with pytest.raises(InputError, match=r"row 7: 'lost' is not a number.*na="):
+        read(content, **ask)
+
+
+def test_a_question_mark_among_words_is_a_label(read):
+    assert read("a,b\n?,?\nleft,3\nright,4\n", labels=["a", "b"]) == {
+        "a": ["?", "left", "right"],
+        "b": [None, "3", "4"],
+    }
+
+
+@pytest.mark.parametrize("separator", "\t ,")
+@pytest.mark.parametrize("last", ["1", "NA"])
+def test_a_table_from_r_has_names_on_its_rows(read, separator, last):
+    content = f'"dose";"arm";"y"\n"1";0.25;"low dose";0\n"2";1.5;"high";{last}\n'.replace(";", separator)
+    table = read(content, numbers=["dose", "y"], labels=["arm"])
+    assert table == {"dose": [0.25, 1.5], "y": [0, 1 if last == "1" else None], "arm": ["low dose", "high"]}
+
+
+@pytest.mark.parametrize("separator", ",;\t ")
+def test_a_table_without_a_header(read, separator):
+    content = "0.5,7,1\n0.25,8,0\n".replace(",", separator)
+    assert read(content, numbers=["1", "3"], header=False) == {"1": [0.5, 0.25], "3": [1, 0]}
+    with pytest.raises(InputError, match="header=False"):
+        read(content, numbers=["score"])
+    pd.DataFrame([[0.5, 1], [0.25, 0]]).to_excel(buffer := io.BytesIO(), header=False, index=False)
+    assert read(buffer.getvalue(), numbers=["1"], header=False) == {"1": [0.5, 0.25]}
 
 
 def test_the_rest_is_unchanged_and_in_file_order(read):
@@ -169,7 +236,7 @@ def test_a_file_of_many_blocks(read):
     for content in (text, text.replace(",", ";").replace(".", ",")):
         read.path.write_text(content)
         found = read_table(read.path, numbers=["x"], labels=["y"])
-        pd.testing.assert_frame_equal(found.astype({"y": "str"}), table, check_exact=True)
+        pd.testing.assert_frame_equal(found.astype({"y": table["y"].dtype}), table, check_exact=True)
     with pytest.raises(InputError, match="row 300002: 'oops'"):
         read(text + "oops,a\n", numbers=["x"])
 
@@ -270,19 +337,36 @@ PIECES = [*',;\t|"\n\n\n\r .%-e\0\xa0é', "x", "y", "1", "234", "0", "NA", "true
     header=st.sampled_from(["", "x\n", "x,y\n", "y;x\n", "x\ty\t\n"]),
     body=st.lists(st.sampled_from(PIECES), max_size=14).map("".join),
     junk=st.just(b"") | st.binary(max_size=3),
-    kind=st.sampled_from(["numbers", "labels", "either", "ids"]),
-    rest=st.booleans(),
+    kind=st.sampled_from(["numbers", "scores", "labels", "either", "ids", "outcomes"]),
+    options=st.fixed_dictionaries({"rest": st.booleans(), "na": st.sampled_from([(), ["1"], ["x"]])}),
+    name=st.sampled_from("xx1"),
 )
-def test_any_bytes_give_a_table_or_our_error(read, header, body, junk, kind, rest):
+@pytest.mark.filterwarnings("ignore::trialwise.errors.TrialwiseWarning")
+def test_any_bytes_give_a_table_or_our_error(read, header, body, junk, kind, options, name):
     try:
-        table = read((header + body).encode() + junk, **{kind: ["x"]}, rest=rest)
+        table = read((header + body).encode() + junk, **{kind: [name]}, **options, header=name == "x")
     except InputError as error:
         assert str(error).startswith("table.csv: ")
     else:
         assert all(
             cell is None or isinstance(cell, float if kind == "numbers" else float | str)
-            for cell in table["x"]
+            for cell in table[name]
         )
+
+
+@settings(max_examples=150)
+@given(
+    cents=st.lists(st.integers(-(10**10), 10**10), min_size=1, max_size=5),
+    style=st.sampled_from([",.", ".,", " ,", "'.", "\u00a0,"]),
+    digits=st.integers(0, 4),
+)
+def test_numbers_with_thousands_are_right_or_called_ambiguous(read, cents, style, digits):
+    values = [round(cent / 100, digits) for cent in cents]
+    cells = [f"{value:,.{digits}f}".translate(str.maketrans(",.", style)) for value in values]
+    try:
+        assert read("x;y\n" + "".join(f"{cell};a\n" for cell in cells), numbers=["x"]) == {"x": values}
+    except InputError as error:
+        assert "ambiguous" in str(error) and digits in (0, 3)
 
 
 @settings(max_examples=150)

@@ -111,6 +111,7 @@ def _offset_from_changes(changes: Floats, licks: Floats, bouts: Floats) -> float
     clashes = _matches(changes, licks, _HOLD_OFF)
     overlap = np.searchsorted(changes, licks[-1] - _OFFSETS) - np.searchsorted(changes, licks[0] - _OFFSETS)
     quiet = (clashes <= 0.1 * np.median(clashes)) & (overlap >= max(_ENOUGH_CHANGES, overlap.max() / 2))
+    quiet &= _OFFSETS + _HOLD_OFF[0] > _OFFSETS[0]  # Further out, `_matches` sees only part of the window.
     if not quiet.any():
         return None
     return _best(np.where(quiet, _matches(changes, bouts, _RESPONSE) - clashes, -np.inf))

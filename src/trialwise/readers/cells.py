@@ -46,7 +46,7 @@ def as_labels(
 def as_text(column: pa.ChunkedArray, strip: bool = False) -> pd.Series:
     """Read a column as it is written. Only an empty cell is missing."""
     text = pc.utf8_trim_whitespace(as_strings(column)) if strip else as_strings(column)
-    return pc.if_else(pc.equal(text, ""), None, text).to_pandas()
+    return pc.if_else(_is_empty(text), None, text).to_pandas()
 
 
 def as_strings(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -64,12 +64,17 @@ def is_blank(column: pa.ChunkedArray) -> Bools:
     """Which cells hold nothing but spaces."""
     if is_numeric(column.type):
         return column.is_null().to_numpy()
-    return pc.equal(pc.utf8_trim_whitespace(as_strings(column)), "").fill_null(True).to_numpy()
+    text = as_strings(column)
+    return pc.or_(_is_empty(text), pc.utf8_is_space(text)).fill_null(True).to_numpy()
 
 
 def is_numeric(kind: pa.DataType) -> bool:
     types = pa.types
     return any(test(kind) for test in (types.is_floating, types.is_integer, types.is_boolean, types.is_null))
+
+
+def _is_empty(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.equal(pc.binary_length(text), 0)  # Many times faster than comparing with "".
 
 
 def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:

@@ -1,10 +1,11 @@
 """CSV and its relatives: find where the table starts, and let Arrow cut it into cells."""
 
 import csv
+import io
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,11 +20,10 @@ from trialwise.readers.numbers import Notation
 
 _SEPARATORS = ",;\t|"
 _LONGEST_ROW = 1 << 22
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """Where the table starts in a text file, and how its rows are divided."""
 
     separator: str
@@ -58,8 +58,7 @@ def as_utf8(data: bytes) -> bytes:
 
 def find_layout(data: bytes, request: Request) -> Layout:
     """The separator is the one under which a row holds the columns asked for, so nothing is guessed."""
-    lines = [line[0] for line in islice(_LINE.finditer(data, 0, _LONGEST_ROW), 2 * HEADER_ROWS)]
-    texts = [line.decode(errors="replace") for line in lines]
+    texts = [*islice(_lines(data[:_LONGEST_ROW]), 2 * HEADER_ROWS)]
     head = "".join(texts)
     if not head.strip(' \r\n"' + _SEPARATORS):
         raise InputError("It is empty.")
@@ -90,7 +89,7 @@ def find_layout(data: bytes, request: Request) -> Layout:
         header = numbered(len(sample[0]) if sample else 0)
     elif _has_row_names(header, sample) and (separator in " \t" or below[0].startswith('"')):
         header = ["", *header]
-    return Layout(separator, header, number, sum(map(len, lines[:used])), sample)
+    return Layout(separator, header, number, len("".join(texts[:used]).encode()), sample)
 
 
 def _has_row_names(header: list[str], sample: list[list[str]]) -> bool:
@@ -104,7 +103,7 @@ def read_delimited(data: bytes, request: Request) -> Grid:
     data = as_utf8(data)
     layout = find_layout(data, request)
     request = request.completed(layout.header)
-    positions = request.positions(layout.header)
+    kinds = {i: request.kinds[name] for name, i in request.positions(layout.header).items()}
     if len(data) > limits.MAX_ROWS:
         limits.check_limit(_count_lines(data, layout.start), limits.MAX_ROWS, "rows")
     gap = layout.separator.encode() + b" "
@@ -112,31 +111,33 @@ def read_delimited(data: bytes, request: Request) -> Grid:
         # Arrow sees a quote only at the very start of a field.
         data = data[: layout.start] + re.sub(re.escape(gap) + b'+"', gap[:1] + b'"', data[layout.start :])
 
-    named = len(layout.header)
+    named, labels = len(layout.header), ("labels", "outcomes")
+    types = {str(i): _LABELS if kinds.get(i) in labels else pa.string() for i in range(layout.width)}
     # Whether a row is empty, a total or too long shows only in all of its fields.
     whole = request.rest or layout.width > named or TOTAL.search(_last_line(data).decode(errors="replace"))
-    columns, rows = _cells(data, layout, range(layout.width) if whole else positions.values())
+    columns, rows = _cells(data, layout, {i: types[i] for i in types if whole or int(i) in kinds})
     if len(columns) < layout.width and empty_rows(columns.values(), len(rows)).any():
-        columns, rows = _cells(data, layout, range(layout.width))
+        columns, rows = _cells(data, layout, types)
     for extra in range(named, layout.width):
         if not (blank := is_blank(columns.pop(extra))).all():
             raise InputError(f"Row {rows[blank.argmin()]} has more fields than the header's {named}.")
 
-    numeric = {i for name, i in positions.items() if request.kinds[name] in ("numbers", "scores", "either")}
+    numeric = {i for i, kind in kinds.items() if kind in ("numbers", "scores", "either")}
     notation = Notation.of(layout.sample, numeric, point_is_usual=layout.separator in ", " or named == 1)
     return text_grid(request, layout.header, columns, rows, notation)
 
 
 def _cells(
-    data: bytes, layout: Layout, wanted: Iterable[int], threads: bool = True
+    data: bytes, layout: Layout, types: dict[str, pa.DataType], threads: bool = True
 ) -> tuple[dict[int, pa.ChunkedArray], range | Ints]:
     """Some columns by position, and each row's number in the file."""
-    types, odd = {str(i): pa.string() for i in wanted}, []
+    odd = []
 
     def on_odd_row(row: arrow_csv.InvalidRow) -> str:
         odd.append(row)
         return "error" if row.text.replace(layout.separator, "").strip().strip('"\x1a') else "skip"
 
+    quoted = data.find(b'"', layout.start) >= 0
     threads &= len(data) > _LONGEST_ROW
     table, fault = pa.schema(types).empty_table(), None
     try:
@@ -150,17 +151,18 @@ def _cells(
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=layout.separator,
-                    newlines_in_values=data.find(b'"', layout.start) >= 0,
+                    newlines_in_values=quoted,
                     ignore_empty_lines=False,
                     invalid_row_handler=None if threads else on_odd_row,
                 ),
-                arrow_csv.ConvertOptions(column_types=types, include_columns=list(types)),
+                arrow_csv.ConvertOptions(column_types=types, include_columns=list(types), check_utf8=False),
             )
     except pa.ArrowInvalid as error:
         fault = error
     if fault and threads:  # Threads lose the row numbers.
-        return _cells(data, layout, map(int, types), threads=False)
-    _check_quotes(data, layout, None if fault else len(table) + len(odd))
+        return _cells(data, layout, types, threads=False)
+    if quoted:
+        _check_quotes(data, layout, None if fault else len(table) + len(odd))
     if fault and not odd:
         raise fault
     if fault:
@@ -176,17 +178,18 @@ def _cells(
 
 def _check_quotes(data: bytes, layout: Layout, rows: int | None) -> None:
     """Refuse a quote that is left open, which would swallow the rows below it in silence."""
-    if data.find(b'"', layout.start) < 0:
-        return
     if rows == _count_lines(data, layout.start) and _last_line(data).count(b'"') % 2 == 0:
         return
-    lines = (line[0].decode() for line in _LINE.finditer(data, layout.start))
     number = layout.header_row
     try:
-        for _ in csv.reader(lines, delimiter=layout.separator, strict=True):
+        for _ in csv.reader(_lines(data[layout.start :]), delimiter=layout.separator, strict=True):
             number += 1
     except csv.Error:
         raise InputError(f'Row {number + 1} opens a quote (") that does not close with its field.') from None
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8", errors="replace", newline="")
 
 
 def _last_line(data: bytes) -> bytes:
@@ -200,4 +203,5 @@ def _end(data: bytes) -> int:
 
 
 def _count_lines(data: bytes, start: int) -> int:
-    return 1 + data.count(b"\n" if b"\n" in data else b"\r", start, _end(data))
+    ending, body = ord("\n" if b"\n" in data else "\r"), np.frombuffer(data, np.uint8)[start : _end(data)]
+    return 1 + sum(np.count_nonzero(part == ending) for part in np.array_split(body, 1 + len(body) // 2**18))

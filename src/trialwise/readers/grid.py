@@ -15,7 +15,7 @@ from trialwise.arrays import Bools, Ints
 from trialwise.errors import InputError, listing, no_such_column
 from trialwise.labels import folded
 from trialwise.readers import limits
-from trialwise.readers.cells import is_blank
+from trialwise.readers.cells import as_strings, is_blank
 from trialwise.readers.numbers import Notation
 
 HEADER_ROWS = 100  # How far down the header may be.
@@ -100,7 +100,9 @@ class Request:
             names = listing(name for name in positions if positions[name] == i)
             faults.append(f"The names {names} are one column. Use it in one role, or copy it.")
         if faults and not any(char.isalpha() for cell in header for char in cell) and self.has_header:
-            faults.append("If the table has no header, use header=False, and name its columns 1, 2 and so on.")
+            faults.append(
+                "If the table has no header, use header=False, and name its columns 1, 2 and so on."
+            )
         if faults:
             raise InputError(" ".join(faults))
         return positions
@@ -120,6 +122,8 @@ def empty_rows(columns: Iterable[pa.ChunkedArray], length: int) -> Bools:
     """Which rows are blank in all of these columns."""
     empty = np.ones(length, dtype=bool)
     for column in columns:
+        if pa.types.is_dictionary(column.type):  # Its few labels usually settle the matter.
+            empty &= is_blank(pa.chunked_array([c.dictionary for c in column.chunks], pa.string())).any()
         if not empty.any():
             break
         empty &= is_blank(column)
@@ -134,13 +138,12 @@ def text_grid(
     notation: Notation,
 ) -> Grid:
     """Make a grid without the file's empty rows. A row of totals is refused."""
-    filled = ~empty_rows(columns.values(), len(rows))
-    if not filled.all():
-        columns, rows = {i: column.filter(filled) for i, column in columns.items()}, np.array(rows)[filled]
+    if (empty := empty_rows(columns.values(), len(rows))).any():
+        columns, rows = {i: column.filter(~empty) for i, column in columns.items()}, np.array(rows)[~empty]
     for column in columns.values() if len(rows) > 1 else ():
         last = column[-1].as_py().strip()
-        # 'Total' on other rows too is a category.
-        if TOTAL.fullmatch(last) and pc.sum(pc.match_substring(column, last, ignore_case=True)).as_py() == 1:
+        alike = TOTAL.fullmatch(last) and pc.match_substring(as_strings(column), last, ignore_case=True)
+        if alike and pc.sum(alike).as_py() == 1:  # 'Total' on other rows too is a category.
             raise InputError(f"Row {rows[-1]} starts with {last!r}, so it looks like totals. Delete it.")
         if last:
             break

@@ -1,49 +1,13 @@
 """Work out what a workbook would take in memory, because its parser aborts when that runs out."""
 
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
-from xml.parsers import expat
+from string import digits
+from xml.etree.ElementTree import Element, iterparse
 
 from trialwise.errors import InputError
 from trialwise.readers import limits
-
-
-class _Census:
-    """Counts what the XML of the shared texts, and then of each sheet, would unfold to."""
-
-    def __init__(self) -> None:
-        self.text_sizes: list[int] = []
-        self.text_bytes = self.height = 0
-        self.letters: set[str] = set()
-        self._cell: dict[str, str] = {}
-        self._tag = ""
-
-    def take(self, archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> None:
-        self.height, self.letters = 0, set()
-        parser = expat.ParserCreate()
-        parser.buffer_text, parser.StartElementHandler = True, self._element
-        parser.CharacterDataHandler = self._text
-        with archive.open(part) as file:
-            parser.ParseFile(file)
-
-    def _element(self, name: str, attributes: dict[str, str]) -> None:
-        self._tag = tag = name.rpartition(":")[2]
-        if tag == "c":
-            self._cell = attributes
-        elif tag == "si":
-            self.text_sizes.append(0)
-        elif tag in ("v", "is", "f"):  # A cell that is only formatted takes no room.
-            place = self._cell.get("r", "")
-            letters = place.rstrip("0123456789")
-            self.letters.add(letters)
-            self.height = max(self.height, int(place[len(letters) :][:12] or 0))
-
-    def _text(self, text: str) -> None:
-        if self._tag == "v" and self._cell.get("t") == "s" and text.strip()[:12].isdecimal():
-            number = int(text.strip()[:12])
-            self.text_bytes += sum(self.text_sizes[number : number + 1])
-        elif self._tag == "t" and self.text_sizes and not self._cell:
-            self.text_sizes[-1] += len(text)
 
 
 def check_size(path: Path) -> None:
@@ -53,19 +17,34 @@ def check_size(path: Path) -> None:
             raise InputError("It is a zip archive, but not an xlsx workbook. Save the table as CSV or xlsx.")
         size, fix = sum(part.file_size for part in parts.values()), "Save it as CSV."
         limits.check_limit(size, limits.MAX_WORKBOOK_BYTES, "bytes when decompressed", fix)
-        census = _Census()
-        for name in sorted(parts):
-            if name.startswith(("xl/sharedstrings", "xl/worksheets/")) and name.endswith(".xml"):
-                census.take(archive, parts[name])
-                limits.check_limit(
-                    size + census.text_bytes, 2 * limits.MAX_WORKBOOK_BYTES, "bytes of text", fix
-                )
-                limits.check_limit(
-                    census.height * max(map(_column_number, census.letters), default=0),
-                    limits.MAX_SHEET_CELLS,
-                    "cells in a sheet's used range",
-                    "Delete any stray cells far from the table, or save it as CSV.",
-                )
+        shared = (
+            _elements(archive, parts["xl/sharedstrings.xml"], "si") if "xl/sharedstrings.xml" in parts else ()
+        )
+        text_sizes = [sum(map(len, text.itertext())) for text in shared]
+        for name in (name for name in parts if name.startswith("xl/worksheets/") and name.endswith(".xml")):
+            height, columns = 0, {""}
+            # A cell that is only formatted has no children, and takes no room.
+            for cell in (cell for row in _elements(archive, parts[name], "row") for cell in row if len(cell)):
+                letters = (place := cell.get("r", "")).rstrip(digits)
+                columns.add(letters)
+                height = max(height, int(place[len(letters) :][:12] or 0))
+                if cell.get("t") == "s" and (number := (cell[-1].text or "").strip()[:12]).isdecimal():
+                    size += sum(text_sizes[int(number) : int(number) + 1])
+            limits.check_limit(size, 2 * limits.MAX_WORKBOOK_BYTES, "bytes of text", fix)
+            limits.check_limit(
+                height * max(map(_column_number, columns)),
+                limits.MAX_SHEET_CELLS,
+                "cells in a sheet's used range",
+                "Delete any stray cells far from the table, or save it as CSV.",
+            )
+
+
+def _elements(archive: zipfile.ZipFile, part: zipfile.ZipInfo, tag: str) -> Iterator[Element]:
+    with archive.open(part) as file:
+        for _, element in iterparse(file):
+            if element.tag.endswith(tag):
+                yield element
+                element.clear()
 
 
 def _column_number(letters: str) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from xml.parsers.expat import ExpatError
+from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
@@ -68,5 +68,5 @@ def _workbook(path: Path) -> Iterator[CalamineWorkbook]:
         check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             yield book
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ExpatError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ParseError) as error:
         raise InputError(f"It is a damaged or incomplete xlsx workbook ({error}).") from None
