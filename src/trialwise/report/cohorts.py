@@ -1,51 +1,59 @@
 """The sections about one unit or a cohort of them, whichever the task."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from trialwise import plot
+from trialwise.analysis.measures import main_measures
 from trialwise.analysis.population import Cohort, Population
 from trialwise.analysis.record import UnitRecord
+from trialwise.analysis.words import study
 from trialwise.analysis.words.licking import split_table, strategy_table, which_strategy
-from trialwise.analysis.words.study import (
-    claim_tables,
-    cohort_answers,
-    level_table,
-    lost_bits_table,
-    main_rows,
-    measure_title,
-    model_table,
-    of_cohort,
-    of_unit,
-    weight_table,
-)
-from trialwise.analysis.words.text import Answer, Table, is_missing
+from trialwise.analysis.words.text import Answer, Table, is_missing, joined
+from trialwise.errors import counted
+from trialwise.options import worded
 from trialwise.report import figures
 from trialwise.report.page import Section
 from trialwise.report.parameters import matched_state_tables, other_tables, state_tables
 from trialwise.report.pictures import Picture, drawn, picture
+from trialwise.report.roster import remarks
 from trialwise.store.results import Results
 
 _MOST_CLAIMS = 4  # Figures for each column that is contrasted, or has a trend.
+# What is explained beneath the answers, if they use the word.
+_TERMS = {
+    " to ": "A range in brackets is a 95% interval.",
+    "AUC": "An AUC runs from 0.5, for guessing, to 1, for a perfect ranking.",
+    "held-out": "Held-out data were kept from the model while it was fitted.",
+    "forecasts": "A forecast predicts each trial from the earlier ones.",
+    " bits": "Bits measure how true the predicted chances are: 0 is no better than knowing the overall rate.",
+}
 
 
 class Members:
     """One design's units, as the plots take them."""
 
-    def __init__(self, results: Results, together: Population, whole: Cohort) -> None:
-        self._results, self.summary = results, whole.units
-        self.unit_names = whole.units.iloc[:, 0].tolist()
-        own = tuple(cohort for cohort in together.cohorts if cohort.design == whole.design)
+    def __init__(self, results: Results, whole: Cohort) -> None:
+        together = results.population
+        assert together is not None
+        self._results, self.summary, self.unit_names = results, whole.units, whole.units.iloc[:, 0].tolist()
         tests = (
-            t[t["design"] == whole.design] if whole.design and len(t) else t
-            for t in (together.contrasts, together.trends)
+            table[table["design"] == whole.design] if whole.design and len(table) else table
+            for table in (together.contrasts, together.trends)
         )
-        self.population = Population(own, *tests)
+        self.population = Population(tuple(c for c in together.cohorts if c.design == whole.design), *tests)
 
     def unit(self, name: str | None = None) -> UnitRecord:
         return self._results.unit(name or self.unit_names[0])
+
+
+def answer_section(answers: Sequence[Answer], notes: Sequence[str]) -> Section:
+    said = " ".join(text for answer in answers for text in (answer.short, *answer.sentences))
+    key = " ".join(meaning for word, meaning in _TERMS.items() if word in said)
+    return Section("The answer", answers, key=key, notes=[worded(note) for note in notes if note])
 
 
 def shared_sections(
@@ -69,56 +77,73 @@ def shared_sections(
     ]
 
 
-def cohort_sections(members: Members, outcome: str, more: Sequence[Answer], prefix: str) -> list[Section]:
+def cohort_sections(
+    members: Members, outcome: str, more: Sequence[Answer] = (), notes: Sequence[str] = (), prefix: str = ""
+) -> list[Section]:
     together = members.population
     whole, rows = together.cohorts[0], members.summary.to_dict("records")
-    answers = cohort_answers(together.cohorts, together.contrasts, together.trends, outcome)
+    answers = [*study.cohort_answers(together.cohorts, together.contrasts, together.trends, outcome), *more]
     source: Any = members
     if len(rows) == 1:
-        source, measures = members.unit(), of_unit(rows[0])
+        source, measures, notes = members.unit(), study.of_unit(rows[0]), [*notes, remarks(rows[0])]
         has, weights, states = figures.unit_traits(source), other_tables(source), state_tables(source)
     else:
-        measures, has = of_cohort(whole), figures.traits("cohort", members.summary.columns)
-        weights, states = [] if whole.design else [weight_table(whole)], matched_state_tables(whole)
-    models = [model_table(measures, rows)]
+        measures, has = study.of_cohort(whole), figures.traits("cohort", members.summary.columns)
+        weights, states = [] if whole.design else [study.weight_table(whole)], matched_state_tables(whole)
+        notes = [whole.note, *notes]
+    models = [study.model_table(measures, rows)]
     if whole.design:
         answers.append(which_strategy(measures, rows, whole.identity))
         models, weights = [*models, split_table(measures)], [strategy_table(measures), *weights]
+    compared, weighed, *others = shared_sections(
+        source, has, models, [*weights, study.lost_bits_table(measures)], states, prefix
+    )
+    weighed = replace(weighed, notes=_over_fewer(whole))
+    return [answer_section(answers, notes), compared, weighed, *others, _groups(together, prefix)]
+
+
+def _over_fewer(cohort: Cohort) -> list[str]:
+    """Name the means that some units have no part in."""
+    lacking: dict[int, list[str]] = {}
+    for name in main_measures(cohort.estimates):
+        if 0 < (count := cohort.estimates[name].n_sessions) < cohort.n_sessions:
+            lacking.setdefault(count, []).append(_title(name, cohort))
+    whole = counted(cohort.n_sessions, study.noun_of(cohort.units.columns))
+    where = f" with {cohort.group}" if cohort.group else ""
     return [
-        Section("The answer", [*answers, *more], notes=[whole.note] * bool(whole.note and len(rows) > 1)),
-        *shared_sections(source, has, models, [*weights, lost_bits_table(measures)], states, prefix),
-        _groups(together, prefix),
+        f"Only {count:,} of the {whole}{where} can give {joined(names)}, so those means are over fewer."
+        for count, names in lacking.items()
     ]
 
 
 def _groups(together: Population, prefix: str) -> Section:
     whole, *levels = together.cohorts
     columns = dict.fromkeys(level.by for level in levels)
-    tables = [level_table([level for level in levels if level.by == by]) for by in columns]
-    pictures = _claims(together, together.contrasts, "by", prefix) + _claims(
-        together, together.trends, "trend", prefix
-    )
-    return Section(
-        "Groups",
-        pictures=pictures,
-        tables=[*tables, *claim_tables(together.contrasts, together.trends, whole)],
-    )
+    tables = [study.level_table([level for level in levels if level.by == by]) for by in columns]
+    tables += study.claim_tables(together.contrasts, together.trends, whole)
+    pictures = _claims(together, together.contrasts, "by", prefix)
+    pictures += _claims(together, together.trends, "trend", prefix)
+    notes = [note for level in levels for note in _over_fewer(level)]
+    return Section("Groups", pictures=pictures, tables=tables, notes=notes)
 
 
 def _claims(together: Population, tests: pd.DataFrame, key: str, prefix: str) -> list[Picture]:
-    """For each column, its clearest measures: all that are clear, and two in any case."""
+    """For each column, its clearest measures: those that are clear, and two in any case."""
     whole, found = together.cohorts[0], []
-    rows = sorted(main_rows(tests, whole), key=lambda row: 2 if is_missing(row["p"]) else row["p"])
+    rows = sorted(study.main_rows(tests, whole), key=lambda row: 2 if is_missing(row["p"]) else row["p"])
     draw, keyword, joint = (plot.contrast, "by", "by") if key == "by" else (plot.trend, "on", "against")
     for column in dict.fromkeys(tests[key]):
         own = [row for row in rows if row[key] == column]
-        clear = len({row["measure"] for row in own if row["p_adjusted"] < 0.05})
+        clear = {row["measure"] for row in own if row["p_adjusted"] < 0.05}
         measures = list(dict.fromkeys(row["measure"] for row in own))
-        shown = measures[: min(max(clear + clear % 2, 2), _MOST_CLAIMS)]
-        caption = f"One of the {len(shown)} clearest of {len(measures)} measures. The tables have them all."
-        for measure in shown:
-            name = measure_title(measure, whole.estimates).partition(" (how")[0]
+        for measure in measures[: 2 if len(clear) <= 2 else _MOST_CLAIMS]:
+            name = _title(measure, whole)
             title = f"{name[0].upper()}{name[1:]} {joint} {column}"
-            words = f"{prefix}{measure}_{joint}_{column}", title, caption
+            caption = f"{'Clear' if measure in clear else 'Not clear'}, allowing for the number of tests."
+            words = f"{prefix}{measure}_{joint}_{column}", title, f"{caption} The tables have every measure."
             found.append(picture(*words, draw, together, measure, **{keyword: column}))
     return drawn(found)
+
+
+def _title(measure: str, cohort: Cohort) -> str:
+    return study.measure_title(measure, cohort.estimates).partition(" (how")[0]

@@ -4,10 +4,9 @@ import itertools
 from collections.abc import Iterator
 
 from trialwise.report import figures
-from trialwise.report.contents import wholes
 from trialwise.report.page import Page
 from trialwise.report.pictures import Picture
-from trialwise.report.views import Roster
+from trialwise.report.roster import Roster
 from trialwise.store.results import Results
 from trialwise.store.units import safe_name
 
@@ -34,10 +33,10 @@ def figure_files(results: Results, page: Page, form: str) -> dict[str, bytes]:
 
 
 def _own_pictures(results: Results) -> Iterator[tuple[str, str, list[Picture]]]:
-    roster, designs = Roster(results), wholes(results)
+    roster = Roster(results)
     for name in results.unit_names:
         record = results.unit(name)
         yield roster.kind, name, figures.pictures(figures.FIGURES, record, figures.unit_traits(record))
-    for name, cohort, units in roster.animals(designs):
-        has, prefix = figures.traits("animal", units.columns), f"{cohort.design}_" * (len(designs) > 1)
+    for name, cohort, units in roster.animals():
+        has, prefix = figures.traits("animal", units.columns), f"{cohort.design}_" * (len(roster.designs) > 1)
         yield "animal", name, figures.pictures(figures.FIGURES, units, has, prefix)

@@ -58,7 +58,7 @@ MODELS = {
         "The share of rows called positive that are so (precision), against the share of positives caught "
         "(recall). AP is the average precision.",
         plot.precision_recall,
-        "whole",
+        "unordered",
     ),
     "calibration": Figure(
         "Calibration",
@@ -82,7 +82,7 @@ WEIGHTS = {
         "table",
     ),
     "mean_weights": Figure(
-        "Weights across mice",
+        "Weights across the study",
         "Above 0, a strategy makes a bout likelier.",
         plot.weights,
         "licking cohort",

@@ -15,8 +15,8 @@ from trialwise.analysis.words.scores import (
     probability_table,
     ranked,
 )
-from trialwise.analysis.words.text import Answer, Table, is_missing, limits_in, with_limits
-from trialwise.errors import plain
+from trialwise.analysis.words.text import Answer, Table, is_missing, joined, limits_in, with_limits
+from trialwise.errors import counted, plain
 from trialwise.metrics.thresholds import negated
 from trialwise.models.registry import BASELINE
 from trialwise.plot.curves import calibration, draw_roc, precision_recall
@@ -30,6 +30,7 @@ from trialwise.terms.encoding import INTERCEPT
 
 Columns = Mapping[str, pd.Series]
 _MOST_CURVES = 7  # As many as there are colours.
+_MOST_CLAIMS = 4
 
 
 def score_tables(entries: Entries, result: Entry) -> list[Table | None]:
@@ -72,19 +73,38 @@ def leading_predictor(found: Entry) -> list[Answer]:
     return [Answer(question, name, sentences)]
 
 
-def curve_pictures(entries: Entries, scores: Columns, y: pd.Series) -> list[Picture]:
-    """Curves of whole columns. Where an AUC is a mean over folds, the curve and its label are both pooled."""
-    shown = {name: entries[name] for name in _shown(entries)}
-    rising = {
-        name: negated(scores[name]) if found.get("lower") else scores[name] for name, found in shown.items()
-    }
-    pooled = any(len(found.get("fold_auc", ())) > 1 for found in shown.values())
-    aucs = [
-        (found["auc_pooled"], None, None) if pooled else limits_in(found, "auc") for found in shown.values()
+def subgroup_answers(result: Entry) -> list[Answer]:
+    tests = [test for test in result.get("subgroup_comparisons", ()) if not is_missing(test["p_adjusted"])]
+    if not (levels := result.get("subgroups")):
+        return []
+    clear = sorted((test for test in tests if test["p_adjusted"] < 0.05), key=lambda test: test["p_adjusted"])
+    sentences = [
+        "{name} ranks better where {by} is {0} than where it is {1}".format(
+            *(test[side] for side in ("ab" if test["difference"] > 0 else "ba")), **test
+        )
+        + f", by {abs(test['difference']):.3f} in AUC."
+        for test in clear[:_MOST_CLAIMS]
     ]
-    probabilities = {name: scores[name] for name, found in shown.items() if _gives_probabilities(found)}
+    short = f"Yes, in {len(clear):,} of {counted(len(tests), 'test')}"
+    if not clear:
+        short = "Not clearly" if tests else "Cannot tell"
+        sentences = ["That does not show that there is no difference."] * bool(tests)
+    unsure = [f"{r['name']} where {r['by']} is {r['level']}" for r in levels if not (r["auc_low"] or 0) > 0.5]
+    sentences += [f"Not clearly better than chance: {joined(unsure, _MOST_CLAIMS)}."] * bool(unsure)
+    return [
+        Answer(
+            f"Does the AUC differ with {joined(dict.fromkeys(r['by'] for r in levels))}?", short, sentences
+        )
+    ]
+
+
+def curve_pictures(entries: Entries, scores: Columns, y: pd.Series) -> list[Picture]:
+    shown = {name: entries[name] for name in _shown(entries)}
+    rising = {name: negated(scores[name]) if e.get("lower") else scores[name] for name, e in shown.items()}
+    aucs = [limits_in(found, "auc") for found in shown.values()]
+    # Format 1 did not tell probabilities from markers, so it gets no calibration.
+    probabilities = {name: scores[name] for name, found in shown.items() if found.get("probabilities")}
     which = f" These are the {len(shown)} with the highest AUC." * (len(shown) < len(entries))
-    which += " All folds are pooled." * pooled
 
     def figure(name: str, *drawing: Any) -> Picture | None:
         title = MODELS[name].title.removeprefix("Held-out ")
@@ -99,15 +119,16 @@ def curve_pictures(entries: Entries, scores: Columns, y: pd.Series) -> list[Pict
     )
 
 
-def cutoff_section(entries: Entries, scores: Columns, y: pd.Series, first: str, asked: bool) -> Section:
-    """The slider opens on `first`, and at the run's own threshold only if that was `asked` for."""
+def cutoff_section(entries: Entries, scores: Columns, y: pd.Series, first: str, settings: Entry) -> Section:
+    """The slider opens on `first`: at the run's threshold if one was given, and else at the best."""
+    order = -1 if settings.get("threshold") is not None else 1
     shown = _shown(entries)
     colours = {name: style["color"] for name, style in zip(shown, line_styles(shown), strict=True)}
     sliders = []
     for name in dict.fromkeys([first, *entries]):
         found = entries[name]
         cutoffs = [("Best", found.get("best_threshold")), ("Fixed", found.get("at_threshold"))]
-        named = {title: cutoff["threshold"] for title, cutoff in cutoffs[:: -1 if asked else 1] if cutoff}
+        named = {title: cutoff["threshold"] for title, cutoff in cutoffs[::order] if cutoff}
         named = {title: value for title, value in named.items() if not is_missing(value)}
         stops = slider_stops(scores[name], y, named, found.get("lower", False))
         sliders.append({"name": plain(name), "colour": colours.get(name, GREY)} | stops)
@@ -117,8 +138,3 @@ def cutoff_section(entries: Entries, scores: Columns, y: pd.Series, first: str, 
 def _shown(entries: Entries) -> list[str]:
     highest = ranked(entries)[:_MOST_CURVES]
     return [name for name in entries if name in highest]
-
-
-def _gives_probabilities(found: Entry) -> bool:
-    """Format 1 did not tell probabilities from markers, so there only a model's count."""
-    return bool(found.get("probabilities", "model" in found))

@@ -42,10 +42,13 @@ _SPLITS = {
         "time from earlier trials only"
     ),
     "sessions": (
-        "whole sessions were dealt at random into up to {n} folds (seed {seed}), and each trial was predicted "
-        "by a fit to the other folds, given the earlier trials of its own session"
+        "whole sessions were dealt at random into up to {n} folds (seed {seed}), and each trial was "
+        "predicted by a fit to the other folds, given the earlier trials of its own session"
     ),
-    "groups": "rows were held out by their {group!r}, in up to {n} folds, and predicted by a fit to the other groups",
+    "groups": (
+        "rows were held out by their {group!r}, in up to {n} folds, and predicted by a fit to the other "
+        "groups"
+    ),
     "holdout": "a random {share:.3g}% of the rows (seed {seed}) was predicted by a fit to the rest",
 }
 _FOLDS = {"random": 10, "groups": 10}  # The rest have five.
@@ -92,7 +95,7 @@ def score_methods(settings: Settings, result: Mapping[str, Any]) -> list[str]:
         _dependence(settings),
         _intervals(entries),
         result["comparisons"]
-        and "Scores were compared on the same rows, with p-values adjusted for the number of pairs (Holm 1979).",
+        and "Scores were compared on the same rows, with p-values adjusted for their number (Holm 1979).",
         result.get("subgroup_comparisons")
         and "Subgroups were compared by unpaired tests of their AUCs, adjusted for their number (Holm 1979).",
         "Whether the scores were made without sight of these outcomes cannot be told from the table.",
@@ -107,7 +110,7 @@ def fit_methods(run: Mapping[str, Any], result: Mapping[str, Any], together: Pop
         f"The probability of a positive {settings['outcome']!r} was modelled from an intercept and "
         f"{listing(run['terms'], most=50) or 'nothing else'}.",
         any("prev(" in term for term in run["terms"])
-        and "prev() is a column's value on an earlier trial of the same animal and session, or 0 if there is none.",
+        and "prev() is a column's value on an earlier trial of the same session, or 0 if there is none.",
         _MISSING[settings["missing"]],
         settings["center"] and "Predictors were centred for fitting; weights are given on their own scale.",
         "groups" in first and f"Each value of {settings['group']!r} was fitted and split on its own.",
@@ -237,12 +240,12 @@ def _decisions(entries: Iterable[Mapping[str, Any]]) -> str:
     best = next(filter(None, (entry.get("best_threshold") for entry in found)), None)
     rule = "maximised sensitivity plus specificity (Youden 1950)"
     if best and best["rule"] != "youden":
-        rule = f"was the one that reached a {best['rule']} of {best['required']:.4g} at the least cost to the other rate"
+        rule = f"reached a {best['rule']} of {best['required']:.4g} with the other rate at its best"
     return _run_on(
         best
-        and f"The best cut-off {rule}. Its rates on new rows were estimated by choosing it again on 300 random "
-        "nine tenths of the data and testing it on the rest. Their 95% intervals are score intervals (Wilson "
-        "1927), widened to allow for that choice and for related rows.",
+        and f"The best cut-off {rule}. Its rates on new rows came from choosing it again, many times "
+        "over, on a random nine tenths of the data and testing it on the rest. Their 95% intervals are score "
+        "intervals (Wilson 1927), widened to allow for that choice and for related rows.",
         any(entry.get("probabilities") for entry in found)
         and "Probabilities were also judged by the Brier score, the log loss, and the intercept and slope of a "
         "logistic regression of the outcome on their log odds.",
@@ -261,12 +264,12 @@ def _population(together: Population, settings: Settings) -> str:
         any(name.endswith("_state_1_occupancy") for cohort in wholes for name in cohort.estimates)
         and "States were matched across animals by the likeness of their weights, after fitting.",
         len(contrasts)
-        and f"Levels of {listing(contrasts['by'].unique())} were compared by a t test over animals: paired if "
-        "each had both levels, with unequal variances if each had one, and otherwise that for partly "
+        and f"Levels of {listing(contrasts['by'].unique())} were compared by a t test over animals: paired "
+        "if each had both levels, with unequal variances if each had one, and otherwise that for partly "
         "overlapping samples (Derrick et al. 2017).",
         len(trends)
-        and f"A slope on {listing(trends['trend'].unique())} is the mean of each animal's own slope or, where "
-        "that column does not vary within animals, the least-squares slope across their means.",
+        and f"A slope on {listing(trends['trend'].unique())} is the mean of each animal's own slope or, "
+        "where that column does not vary within animals, the least-squares slope across their means.",
         (len(contrasts) or len(trends)) and "P-values were adjusted for the number of tests (Holm 1979).",
         any(cohort.identity for cohort in wholes)
         and "The share of variance in the strategy index that lies between mice was tested against "

@@ -27,13 +27,14 @@ class Section:
 
     title: str
     answers: Sequence[Answer] = ()
+    key: str = ""  # What the answers' words mean.
     paragraphs: Sequence[str] = ()
+    notes: Sequence[str] = ()
     pictures: Sequence[Picture] = ()
     charts: Sequence[Chart] = ()
     tables: Sequence[Table | None] = ()
     sliders: Sequence[dict[str, Any]] = ()
     references: Sequence[str] = ()
-    notes: Sequence[str] = ()
     kind: str = ""  # What the names in its tables open: "animal" or "session".
     pasteable: bool = False
 

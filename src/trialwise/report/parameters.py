@@ -1,6 +1,8 @@
 """Tables of what models have beside one set of weights, found from what each one saved."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from trialwise.analysis.measures import models_in
@@ -46,15 +48,22 @@ def other_tables(record: UnitRecord) -> list[Table]:
 
 def unworded_tables(record: UnitRecord) -> list[Table]:
     return [
-        Table(
-            f"The {model} model's {kind}.",
-            list(table),
-            [[*map(_cell, row)] for row in zip(*table.values(), strict=True)],
-        )
+        plain_table(f"The {model} model's {kind}.", table)
         for model, tables in record.tables.items()
         for kind, table in tables.items()
         if kind not in _WORDED
     ]
+
+
+def plain_table(caption: str, columns: Mapping[str, Sequence[Any]]) -> Table:
+    """The leading columns of text together name a row, so that they all stay in sight as it scrolls."""
+    width = max(len([*takewhile(lambda values: isinstance(values[0], str), columns.values())]), 1)
+    rows = [
+        [Cell(", ".join(map(cell_text, row[:width]))), *map(_cell, row[width:])]
+        for row in zip(*columns.values(), strict=True)
+    ]
+    head = list(columns)
+    return Table(caption, [", ".join(head[:width]), *head[width:]], rows, len(rows) > 20)
 
 
 def matched_state_tables(cohort: Cohort) -> list[Table]:

@@ -23,7 +23,7 @@ _STYLE = {
     "pdf.fonttype": 42,
 }
 _PIXELS_A_POINT = 1.4
-_WIDEST_IN_PAIRS = 6.0  # Inches.
+_WIDEST_IN_PAIRS = 6.8  # Inches.
 
 
 def house_style() -> AbstractContextManager[None]:

@@ -16,8 +16,7 @@ from trialwise.errors import InputError
 from trialwise.labels import cell_text
 from trialwise.metrics.intervals import SDS_IN_95
 from trialwise.plot import psychometric_curves
-from trialwise.plot.behaviour import _RATES as RATES
-from trialwise.plot.behaviour import moving_mean
+from trialwise.plot.behaviour import RATES, moving_mean
 from trialwise.plot.curves import roc_points
 from trialwise.plot.hidden_states import model_with_states, state_probabilities
 from trialwise.plot.paths import MOST_LANES, path_names, paths_to_draw, session_starts
@@ -165,7 +164,8 @@ def _engagement(record: UnitRecord, points: int) -> dict[str, Any]:
     if "engaged" not in record.trials:
         raise InputError("These results do not say when the mouse was engaged.")
     rows = _smooth_rows(record, points)
-    shade = mark("shade", "disengaged", {"color": GREY}, y=1 - _column(record, "engaged")[rows])
+    idle = 1 - _column(record, "engaged")[rows]
+    shade = mark("shade", "disengaged" * bool(idle.any()), {"color": GREY}, y=idle)
     panels = [
         Panel(title, [shade, mark("line", "", {"color": colour}, y=_column(record, name)[rows])], guide=0)
         for name, (title, colour) in RATES.items()

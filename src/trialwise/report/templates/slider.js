@@ -21,6 +21,7 @@ function standing(slider) {
 
 function drawSlider(slider, { threshold, rule, positives, negatives, rates }) {
   const curve = {
+    kind: "line",
     label: `${rule} ${threshold} at the dot`,
     colour: slider.colour,
     x: slider.fp.map((n) => n / negatives),
