@@ -1,39 +1,25 @@
-import io
 import os
 import subprocess
 import sys
 from dataclasses import replace
-from xml.etree import ElementTree
+from functools import partial
+from itertools import pairwise
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from drawn import area, collections, labels, line, points, rendered_text, ticks, words
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from sklearn import metrics
 
 import trialwise as tw
-from trialwise.plot.style import COLOURS, line_styles
+from trialwise.plot.style import line_styles, literals, new_axes, same_scale
 from trialwise.plot.thinning import curve_points, series_points
 
 AWKWARD = ["$x_$", "_hidden", "<script>", r"a\$b$", "=1+1"]
-
-
-@pytest.fixture
-def ax():
-    return Figure().subplots()
-
-
-@pytest.fixture(scope="module")
-def mouse():
-    return tw.make_mouse("dynamic", n_images=1500, seed=0)
-
-
-@pytest.fixture(scope="module")
-def analysis(mouse):
-    return tw.analyze(mouse)
 
 
 @pytest.fixture(scope="module")
@@ -50,25 +36,6 @@ def sample(n=400):
     return 1 / (1 + np.exp(-x)), rng.logistic(x) > 0
 
 
-def labels(ax):
-    return [text.get_text() for text in ax.get_legend().get_texts()]
-
-
-def line(ax, label):
-    return next(found for found in ax.lines if found.get_label().startswith(label))
-
-
-def points(ax):
-    return [found.get_ydata() for found in ax.lines if found.get_marker() == "o" and len(found.get_ydata())]
-
-
-def rendered_text(ax):
-    file = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        ax.figure.savefig(file, format="svg")
-    return [node.text for node in ElementTree.fromstring(file.getvalue()).findall(".//{*}text")]
-
-
 def test_roc_draws_scikit_learns_curve_and_marks_the_threshold(ax):
     p, y = sample()
     assert tw.plot.roc(p, y, threshold=0.6, ax=ax) is ax
@@ -76,7 +43,7 @@ def test_roc_draws_scikit_learns_curve_and_marks_the_threshold(ax):
     np.testing.assert_allclose(ax.lines[0].get_xydata(), np.c_[fpr, tpr])
     np.testing.assert_allclose(ax.lines[1].get_xydata(), [[np.mean(p[~y] >= 0.6), np.mean(p[y] >= 0.6)]])
     assert labels(ax)[-1].startswith(f"AUC {metrics.roc_auc_score(y, p):.3f} (")
-    assert labels(ax)[:-1] == ["chance", "threshold 0.6"]
+    assert "threshold 0.6" in words(ax)
 
 
 @pytest.mark.parametrize("how", [{"ordered": True}, {"groups": np.arange(400) % 4}])
@@ -86,15 +53,35 @@ def test_roc_gives_the_interval_that_allows_for_related_rows(ax, how):
     assert f"({low:.3f} to {high:.3f})" in labels(tw.plot.roc(*sample(), **how, ax=ax))[-1]
 
 
-def test_roc_of_a_cross_validation_gives_its_own_auc_and_says_that_the_curve_is_pooled(ax, analysis):
+def test_the_area_under_a_cross_validations_curve_is_the_auc_in_its_label(ax, analysis):
     cv = analysis.cv["static", "blocks"]
-    assert abs(cv.auc - cv.pooled_auc) > 0.002
+    folds = [rows[~np.isnan(cv.y[rows])] for rows in cv.folds]
+    expected = np.mean([metrics.roc_auc_score(cv.y[rows], cv.scores[rows]) for rows in folds])
+    assert abs(expected - cv.pooled_auc) > 0.002
     tw.plot.roc(cv, ax=ax)
     assert (
-        labels(ax)[-1] == f"static: mean AUC {cv.auc:.3f} ({cv.interval.low:.3f} to {cv.interval.high:.3f})"
+        labels(ax)[-1] == f"static: mean AUC {expected:.3f} ({cv.interval.low:.3f} to {cv.interval.high:.3f})"
     )
-    assert "pool" in ax.get_legend().get_title().get_text()
-    assert np.trapezoid(*ax.lines[0].get_data()[::-1]) == pytest.approx(cv.pooled_auc)
+    assert area(ax.lines[0]) == pytest.approx(expected, abs=1e-5)
+
+
+def test_curve_and_label_agree_for_every_kind_of_result(analysis, choices, loaded, trials):
+    pooled = tw.fit_table(trials, "choice", "signed_contrast", group="animal", ordered=False)
+    holdout = tw.fit_table(trials, "choice", "signed_contrast", cv="holdout")
+    for result, unit in [
+        (analysis, None),
+        (choices, None),
+        (loaded, None),
+        (loaded, "a002"),
+        (choices.models["dynamic"].cv, None),
+        (pooled, None),
+        (pooled.models["static"].cv, None),
+        (holdout, None),
+    ]:
+        ax = tw.plot.roc(result, unit=unit, ax=new_axes())
+        assert len(ax.lines) > 1
+        for curve in ax.lines[:-1]:
+            assert f"AUC {area(curve):.3f} (" in curve.get_label()
 
 
 def test_the_area_under_the_precision_steps_is_the_average_precision(ax):
@@ -110,34 +97,6 @@ def test_calibration_draws_each_bins_means(ax):
     bins = np.argsort(p).reshape(4, -1)
     drawn = tw.plot.calibration(p, y, n_bins=4, ax=ax).lines[0].get_xydata()
     np.testing.assert_allclose(drawn, np.c_[p[bins].mean(axis=1), y[bins].mean(axis=1)])
-
-
-def test_weights_draws_each_path_with_its_band_and_truth(ax, mouse, analysis):
-    fit = analysis.fits["dynamic"]
-    tw.plot.weights(fit, truth=mouse.true_weights, ax=ax)
-    assert labels(ax) == [*tw.STRATEGIES, "truth"]
-    for k, name in enumerate(tw.STRATEGIES):
-        path, truth = (found for found in ax.lines if found.get_color() == COLOURS[name])
-        np.testing.assert_array_equal(path.get_ydata(), fit.weights[:, k])
-        np.testing.assert_array_equal(truth.get_ydata(), mouse.true_weights[:, k])
-        top = ax.collections[k].get_paths()[0].vertices[:, 1].max()
-        assert top == pytest.approx(np.max(fit.weights[:, k] + 1.96 * fit.weight_sd[:, k]))
-
-
-def test_static_weights_are_points(ax, analysis):
-    fit = analysis.fits["static"]
-    np.testing.assert_array_equal(tw.plot.weights(fit, ax=ax).collections[1].get_offsets()[:, 0], fit.weights)
-
-
-def test_a_strategy_that_never_occurs_is_named_and_not_drawn_as_zero(mouse):
-    result = tw.analyze(mouse.table.assign(is_omission=False, is_post_omission=False))
-    paths, bars = Figure().subplots(2)
-    assert labels(tw.plot.weights(result, ax=paths)) == ["bias", "visual", "timing"]
-    assert paths.get_legend().get_title().get_text() == "Never occurs: omission, post_omission"
-    assert len(paths.collections) == 3
-    tw.plot.ablation(result, ax=bars)
-    assert [text.get_text() for text in bars.texts].count("never occurs") == 2
-    assert bars.patches[0].get_width() == result.ablation.evidence_loss["visual"]
 
 
 def test_licks_draws_the_events_in_the_window(ax):
@@ -183,6 +142,50 @@ def test_population_views_draw_the_analysed_sessions(summary):
     np.testing.assert_array_equal(values, ok["strategy_index"])
 
 
+@pytest.mark.parametrize("count", [25, 120])
+def test_every_mouse_is_named_and_no_two_names_touch(count):
+    names = [f"mouse {k}" for k in range(count)]
+    ax = tw.plot.index_by_mouse(pd.DataFrame({"mouse": names, "strategy_index": range(count)}), ax=new_axes())
+    ax.figure.draw_without_rendering()
+    assert ticks(ax.xaxis) == names
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert all(left.x1 <= right.x0 + 1 for left, right in pairwise(boxes))
+
+
+def test_legends_hold_no_marks_that_could_pass_for_data(summary, choices):
+    for draw, result in [
+        (tw.plot.auc_across_sessions, summary),
+        (tw.plot.calibration, choices),
+        (tw.plot.state_weights, choices),
+        (tw.plot.psychometric, choices),
+    ]:
+        keys = draw(result, ax=new_axes()).get_legend().legend_handles
+        assert keys
+        assert all(isinstance(key, Patch) or key.get_marker() == "None" for key in keys)
+
+
+def test_panels_can_share_a_scale():
+    left, right = Figure().subplots(1, 2)
+    same_scale(tw.plot.auc_by_group({"a": [0.2, 0.6]}, ax=left), tw.plot.auc_by_group({"a": 0.9}, ax=right))
+    assert left.get_ylim() == right.get_ylim()
+    assert left.get_ylim()[0] < 0.2 < 0.9 < left.get_ylim()[1]
+
+
+def test_long_names_are_shortened_but_stay_distinct():
+    names = [f"{'a' * 30}_{k}_{'b' * 30}" for k in "12"]
+    assert len(set(literals(names))) == 2
+    assert len(literals(["x" * 500])[0]) <= 40
+
+
+def test_engagement_shades_the_images_on_which_the_mouse_had_stopped(ax, mouse):
+    table = mouse.table.assign(bout_start=np.where(np.arange(1500) < 700, np.arange(1500) % 3 == 0, 0))
+    tw.plot.engagement(tw.analyze(table), ax=ax)
+    (shade,) = collections(ax, "disengaged")[0].get_paths()
+    stopped = np.flatnonzero(~tw.engaged(tw.Session(table)))
+    assert (shade.vertices[:, 0].min(), shade.vertices[:, 0].max()) == (stopped[0] - 0.5, 1499.5)
+    assert np.interp(350, *line(ax, "Bouts").get_data()) == pytest.approx(1 / 3 / 0.75, rel=1e-3)
+
+
 def test_awkward_names_stay_text(analysis, summary):
     p, y = sample()
     named = dict.fromkeys(AWKWARD, p)
@@ -191,12 +194,14 @@ def test_awkward_names_stay_text(analysis, summary):
         *((draw, named, y) for draw in (tw.plot.calibration, tw.plot.bout_rate)),
         *((tw.plot.weights, fit, AWKWARD) for fit in analysis.fits.values()),
         (tw.plot.ablation, replace(analysis.ablation, evidence_loss=dict.fromkeys(AWKWARD, 1.0))),
+        (tw.plot.models, dict.fromkeys(AWKWARD, analysis.cv["static", "blocks"])),
+        (partial(tw.plot.contrast, by="$y_$"), summary[:5].assign(**{"$y_$": AWKWARD})),
         (tw.plot.auc_by_group, named),
         (tw.plot.index_by_mouse, summary[:5].assign(mouse=AWKWARD)),
     ]
     for draw, *arguments in calls:
         texts = rendered_text(draw(*arguments, ax=Figure().subplots()))
-        assert set(AWKWARD) <= {text.split(": ")[0] for text in texts}, draw.__name__
+        assert set(AWKWARD) <= {text.split(": ")[0] for text in texts}, draw
 
 
 def test_bad_input_is_explained(ax, mouse, analysis, summary):

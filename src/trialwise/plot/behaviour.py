@@ -1,11 +1,13 @@
 """Pictures of what a mouse did over time."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Bools, Floats, as_column, as_floats, check_lengths, check_whole, is_number
+from trialwise.arrays import as_column, as_floats, check_lengths, check_whole, is_number
 from trialwise.errors import InputError
 from trialwise.licking.flags import table_flags
 from trialwise.licking.session import IMAGE_PERIOD, Session
@@ -24,9 +26,9 @@ from trialwise.plot.style import (
     literal,
     note_below,
 )
-from trialwise.plot.thinning import series_points
+from trialwise.plot.thinning import moving_mean, series_points
 
-_RATES = {
+RATES = {
     "rolling_reward_rate": ("Rewards a second", SKY),
     "rolling_bout_rate": ("Bouts a second", VERMILION),
 }
@@ -134,7 +136,10 @@ def bout_rate(
 
     ax = axes(ax, WIDE, xlabel="Image", ylabel=f"Bout rate over {window:,} images")
     names = [s.name or "model" for s in scored]
-    styles = [{"color": INK, "linewidth": 0.8}, *(s.style for s in scored)]
+    styles: list[dict[str, Any]] = [
+        {"color": INK, "linewidth": 1.0, "zorder": 3},
+        *(s.style | {"linewidth": 1.2} for s in scored),
+    ]
     handles: list[Artist] = []
     for name, values, style in zip(["observed", *names], [observed, *predicted], styles, strict=True):
         rate = moving_mean(values, known, window)
@@ -165,10 +170,11 @@ def engagement(result: Results, *, unit: str | None = None, ax: Axes | None = No
     'Image'
     """
     trials = one_unit(result, unit, "engagement").trials
-    if not {"engaged", *_RATES} <= set(trials):
+    if not {"engaged", *RATES} <= set(trials):
         raise InputError("These results do not say when a mouse was engaged. That comes from analyze.")
     lanes = [
-        Lane(name, trials[key].to_numpy(float), {"color": colour}) for key, (name, colour) in _RATES.items()
+        Lane(name, trials[key].to_numpy(float), {"color": colour}, from_zero=True)
+        for key, (name, colour) in RATES.items()
     ]
     ax = draw_lanes(lanes, np.array([], int), ax, xlabel="Image", ylabel="Rate")
     engaged = trials["engaged"].to_numpy(float) == 1
@@ -177,13 +183,3 @@ def engagement(result: Results, *, unit: str | None = None, ax: Axes | None = No
     ax.broken_barh(spans, (0, len(lanes)), color="#e3e3e3", linewidth=0, zorder=0, label="disengaged")
     note_below(ax, [f"Engaged on {engaged.mean():.0%} of images.", *["Shaded: disengaged."] * bool(spans)])
     return ax
-
-
-def moving_mean(values: Floats, known: Bools, window: int) -> Floats:
-    first = np.arange(len(values)) - window // 2
-    ends = np.clip([first, first + window], 0, len(values))
-    total, count = (
-        np.diff(np.cumulative_sum(part, include_initial=True)[ends], axis=0)[0]
-        for part in (np.where(known, values, 0), known)
-    )
-    return total / np.where(count > 0, count, np.nan)

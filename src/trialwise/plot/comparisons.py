@@ -105,12 +105,16 @@ def contrast(
         "right", functions=(lambda y: np.subtract(y, zero), lambda y: np.add(y, zero)), ylabel="Difference"
     )
     pairs = [f"{levels[a]} − {levels[b]}" for a, b in zip(shown["a"], shown["b"], strict=True)]
+    animals = counted(int(np.isfinite(values).any(axis=1).sum()), "animal")
     label_ticks(
         ax, [*levels.values(), *(pair.replace(" − ", "\n− ") if len(pair) > 24 else pair for pair in pairs)]
     )
-    notes = ["Points: animals.", f"Diamonds: means{', with 95% intervals' * bool(np.isfinite(low).any())}."]
+    notes = [
+        f"Points: {animals}{', each joined by a line' * bool(linked.any())}.",
+        f"Diamonds: means{', with 95% intervals' * bool(np.isfinite(low).any())}.",
+    ]
     if len(rows) == 1:
-        notes.append(f"Difference {_claim(rows.iloc[0], 'difference')}.")
+        notes += _claim("Difference", rows.iloc[0], "difference")
     elif len(shown) < len(rows):
         notes.append(f"These are the clearest {len(shown)} of {len(rows)} differences.")
     note_below(ax, notes)
@@ -162,7 +166,7 @@ def trend(
     notes = ["Grey lines join an animal's points." if within else "Points: animals."]
     notes += ["Shaded: the slope's 95% interval."] * (not is_missing(row["low"]))
     how = f"{'Mean slope within' if within else 'Slope across'} {counted(row['n'], 'animal')}"
-    note_below(ax, [*notes, f"{how}: {_claim(row, 'slope')}."])
+    note_below(ax, [*notes, *_claim(how, row, "slope")])
     return ax
 
 
@@ -199,9 +203,12 @@ def _claims(
     return found, rows[rows["measure"] == measure]
 
 
-def _claim(row: pd.Series, key: str) -> str:
+def _claim(what: str, row: pd.Series, key: str) -> list[str]:
     text = with_limits(row[key], row["low"], row["high"], "+#.3g").replace("-", "−")
-    return text if is_missing(row["p_adjusted"]) else f"{text}, adjusted p = {row['p_adjusted']:.2g}"
+    return [
+        f"{what}: {text}.",
+        *[f"Adjusted p = {row['p_adjusted']:.2g}."] * (not is_missing(row["p_adjusted"])),
+    ]
 
 
 def _title(measure: str, known: Any) -> str:

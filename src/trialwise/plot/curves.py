@@ -93,7 +93,8 @@ def draw_roc(
     for s, mark in zip(scored, marks, strict=False):
         ax.plot(mark["fpr"], mark["tpr"], "o", color=s.style["color"], markeredgecolor=INK, zorder=3)
     keys: list[Artist] = [*ax.plot([0, 1], [0, 1], label="chance", **GUIDE)]
-    over = "folds and animals" if len(scored[0].units) > 1 else "folds"
+    held_out = scored[0].held_out
+    over = "folds and animals" if held_out and len(held_out.folds) > 1 else "folds"
     notes = [f"Curves: means over {over}."] * any(is_mean for _, _, is_mean in curves)
     notes += ["Brackets: 95% interval."] * any(not is_missing(low) for _, low, _ in aucs)
     note_below(ax, notes + [f"Circles: threshold {threshold}."] * bool(marks))
@@ -105,7 +106,7 @@ def draw_roc(
 
 def roc_points(scored: Scored, points: int = 2001) -> tuple[Floats, Floats, bool]:
     """The curve whose area is the AUC, and whether it is a mean of several."""
-    parts = scored.parts() if scored.is_held_out else [((scored.scores, scored.y), 1.0)]
+    parts = scored.parts()
     if len(parts) != 1:
         return *mean_curve(parts, points), True
     fpr, tpr = roc_curve(*parts[0][0])
@@ -185,7 +186,7 @@ def _unit_square(ax: Axes | None, **labels: str) -> Axes:
 
 
 def _has_folds(scored: Scored) -> bool:
-    return scored.is_held_out and len(scored.parts()) > 1
+    return len(scored.parts()) > 1
 
 
 def _named(scored: Scored, text: str) -> str:

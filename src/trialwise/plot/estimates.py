@@ -85,8 +85,11 @@ def draw_rows(found: Estimates, xlabel: str, absent: str, ax: Axes | None, bars:
         draw_marks(ax, shown, rows, colours, 0.6)
     for row, limits in enumerate(zip(shown.value, shown.low, shown.high, strict=True)):
         blank = np.isnan(limits[0])
+        text = absent if blank else with_limits(*limits, _form(limits)).replace("-", "−")
+        if shown.points is not None and 0 < (known := np.isfinite(shown.points[row])).sum() < len(known):
+            text += f", n = {known.sum():,}"
         ax.annotate(
-            absent if blank else with_limits(*limits, _form(limits)).replace("-", "−"),
+            text,
             (1, row),
             (6, 0),
             xycoords=("axes fraction", "data"),

@@ -41,6 +41,7 @@ from trialwise.plot.sources import (
     one_unit,
     refuse_unit,
     step_name,
+    why_absent,
     wrong_kind,
 )
 from trialwise.plot.style import INK, line_styles, literal, literals, note_below
@@ -112,7 +113,7 @@ def weights(
     label = f"Weight{whose}{interval_words(found)}"
     if true is not None:
         label += "\nCrosses: truth" + ", averaged over time" * bool(np.ptp(np.atleast_2d(true), axis=0).any())
-    ax = draw_rows(found, label, _why_absent(own), ax)
+    ax = draw_rows(found, label, why_absent(own), ax)
     if true is not None:
         means = np.atleast_2d(true).mean(axis=0)[clearest(found)]
         ax.plot(means, range(len(means)), "x", color=INK, label="truth")
@@ -155,15 +156,10 @@ def _draw_paths(
         notes.append(f"These {len(kept)} of {known} weights drift most.")
     if absent.any():
         missing = joined((labels[k] for k in np.flatnonzero(absent)), most=2)
-        notes.append(f"{_why_absent(own).capitalize()}: {missing}.")
+        notes.append(f"{why_absent(own).capitalize()}: {missing}.")
     ax = draw_lanes(lanes, starts, ax, xlabel=step_name(own), ylabel="Weight, with 95% band")
     note_below(ax, notes)
     return ax
-
-
-def _why_absent(own: Unit) -> str:
-    only_zeros = not own.fit.problem.left_out if isinstance(own, BareFit) else is_licking(own)
-    return "never occurs" if only_zeros else "constant or redundant"
 
 
 def _renamed(own: Sequence[str], names: Sequence[str] | None) -> list[str]:
@@ -219,7 +215,7 @@ def ablation(
     unit, ax
         As for `weights`.
     model
-        One that was ablated. By default the best if it was, and else the first.
+        One that was ablated. By default, for licking, that of the strategy index; for a table, the best.
     measure
         "bits" for held-out bits a trial, "index" for the percentage of log evidence, or "evidence" for the
         log evidence itself. By default the first of these that there is; for `ablate`'s result, the last.
@@ -240,10 +236,12 @@ def ablation(
     order, absent = list(_LOSSES), "never occurs"
     if isinstance(result, Ablation):
         refuse_unit(unit)
+        if model is not None:
+            raise InputError("The result of ablate is of one model, so leave out model=.")
         table, order = result.columns(), order[::-1]
     elif is_results(result):
         own = one_unit(result, unit, "ablation")
-        (model, table), absent = _ablation_table(own, model), _why_absent(own)
+        (model, table), absent = _ablation_table(own, model), why_absent(own)
     else:
         raise wrong_kind("ablation", result, "ablate, analyze, fit_table or load_results")
     present = [name for name in order if np.isfinite(numbers(table.get(_LOSSES[name][0], []))).any()]
@@ -258,7 +256,8 @@ def ablation(
 
 def _ablation_table(own: Unit, model: str | None) -> tuple[str | None, Mapping[str, Any]]:
     if ablated := models_with(own, "ablation"):
-        model = _model_to_show(model, ablated, own.row.get("best_model"))
+        # Every licking session shows the ablation behind its strategy index, so that they can be compared.
+        model = _model_to_show(model, ablated, None if is_licking(own) else own.row.get("best_model"))
         return model, own.tables[model]["ablation"]
     if losses := evidence_losses(own.row) if is_licking(own) else {}:
         return None, {"term": list(losses), "evidence_loss": list(losses.values())}
@@ -266,7 +265,8 @@ def _ablation_table(own: Unit, model: str | None) -> tuple[str | None, Mapping[s
 
 
 def _model_to_show(model: str | None, ablated: list[str], best: Any) -> str:
-    return chosen(model or (best if best in ablated else ablated[0]), ablated, "model")
+    default = best if best in ablated else ablated[0]
+    return chosen(default if model is None else model, ablated, "model")
 
 
 def _losses(table: Mapping[str, Any], measure: str) -> Estimates:
@@ -288,7 +288,7 @@ def _ablation_across(cohort: Cohort, model: str | None, measure: str | None, ax:
     present = ["index"] * bool(indices) + ["bits"] * bool(by_model)
     if not present:
         raise InputError("No term was ablated in these results. Fit again with ablate=True.")
-    measure = chosen(measure or present[-1 if model else 0], present, "measure")
+    measure = chosen(measure or present[0 if model is None else -1], present, "measure")
     notes = []
     if measure == "bits":
         model = _model_to_show(model, list(by_model), cohort.verdict.best if cohort.verdict else None)

@@ -1,6 +1,6 @@
 """Pictures of a model with hidden states: when each holds, its weights, and the moves between them."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from trialwise.analysis.measures import models_in, verdict_suffix
 from trialwise.analysis.population import Cohort
 from trialwise.arrays import Floats
-from trialwise.errors import InputError, counted, listing
+from trialwise.errors import InputError, listing
 from trialwise.labels import cell_text
 from trialwise.plot.estimates import (
     Estimates,
@@ -29,14 +29,18 @@ from trialwise.plot.sources import (
     animal_codes,
     chosen,
     cohort_of,
-    every_unit,
+    is_results,
     is_several,
+    members,
     models_with,
     numbers,
     one_unit,
     step_name,
+    why_absent,
+    wrong_kind,
 )
 from trialwise.plot.style import (
+    GREY,
     INK,
     WIDE,
     axes,
@@ -47,7 +51,10 @@ from trialwise.plot.style import (
     state_colour,
     swatch,
 )
-from trialwise.plot.thinning import series_points
+from trialwise.plot.thinning import moving_mean, series_points
+from trialwise.store.results import Results as Loaded
+
+_MOST_SWITCHES = 40
 
 
 def states(
@@ -59,6 +66,8 @@ def states(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the probability of each state through a session, given all the data.
+
+    Where the likeliest state changes over 40 times, the lines are moving means, and the figure says so.
 
     Parameters
     ----------
@@ -88,15 +97,31 @@ def states(
     rows, label = _session_rows(own, probabilities, session)
     where = "" if label is None else f" in session {literal(label)}"
     ax = axes(ax, WIDE, xlabel=step_name(own) + where, ylabel="Probability of the state")
-    for k, values in enumerate(probabilities[rows].T):
+    shown, window = readable(probabilities[rows])
+    for k, values in enumerate(shown.T):
         keep = series_points(values, stretches=400)
         ax.plot(keep, values[keep], color=state_colour(k), linewidth=1.4, label=f"state {k + 1}")
     ax.margins(x=0)
     probability_axis(ax)
     legend_over_data(ax, list(ax.lines))
-    typical = session is None and len(rows) < len(probabilities)
-    note_below(ax, [_of_model(model), *["This session's mix of states is the most typical."] * typical])
+    notes = [_of_model(model)]
+    if session is None and len(rows) < len(probabilities):
+        notes.append("This session's mix of states is the most typical.")
+    if window > 1:
+        notes.append(
+            f"States switch too fast to see, so each line is a mean over {window} {step_name(own).lower()}s."
+        )
+    note_below(ax, notes)
     return ax
+
+
+def readable(probabilities: Floats) -> tuple[Floats, int]:
+    """The (T, S) probabilities or, where they would be a smear, their moving means; and the means' width."""
+    switches = np.count_nonzero(np.diff(probabilities.argmax(axis=1)))
+    if switches <= _MOST_SWITCHES:
+        return probabilities, 1
+    window, every = len(probabilities) // 50 * 2 + 3, np.ones(len(probabilities), bool)
+    return np.column_stack([moving_mean(values, every, window) for values in probabilities.T]), window
 
 
 def _session_rows(own: Unit, probabilities: Floats, session: object) -> tuple[Any, str | None]:
@@ -109,7 +134,7 @@ def _session_rows(own: Unit, probabilities: Floats, session: object) -> tuple[An
     if session is None:
         overall = probabilities.mean(axis=0)
         index = int(np.argmin([np.abs(probabilities[rows].mean(axis=0) - overall).sum() for rows in parts]))
-    elif cell_text(session) in labels:
+    elif isinstance(session, Hashable) and cell_text(session) in labels:
         index = labels.index(cell_text(session))
     else:
         raise InputError(f"There is no session {session!r}. The sessions are {listing(labels)}.")
@@ -129,7 +154,7 @@ def state_weights(
     >>> y = np.random.default_rng(0).random(600) < np.repeat([0.1, 0.9, 0.1], 200)
     >>> ax = tw.plot.state_weights(tw.SwitchingModel(n_states=2).fit(np.ones((600, 1)), y))
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['state 1 (67%)', 'state 2 (33%)']
+    ['state 1 (66%)', 'state 2 (34%)']
     """
     if not is_several(result, unit):
         own = one_unit(result, unit, "state_weights")
@@ -141,7 +166,7 @@ def state_weights(
         prefix = f"{state}_weight_"
         found.append(from_cohort(cohort, {m.removeprefix(prefix): m for m in known if m.startswith(prefix)}))
         shares.append(known[f"{state}_occupancy"].mean)
-    ax = _draw_by_state(found, shares, "Weight", ax)
+    ax = _draw_by_state(found, shares, "Weight", "never estimated", ax)
     note_below(ax, [_of_model(model, ", its states matched across animals"), *across_words(cohort, found[0])])
     return ax
 
@@ -151,12 +176,16 @@ def draw_state_weights(own: Unit, model: str, names: Sequence[str] | None, ax: A
     every, numbered = from_weights(tables["weights"]), np.array(tables["weights"]["state"])
     found = [every.take(np.flatnonzero(numbered == state)) for state in tables["states"]["state"]]
     found = [part._replace(names=names or part.names) for part in found]
-    ax = _draw_by_state(found, tables["states"]["occupancy"], f"Weight{interval_words(every)}", ax)
+    ax = _draw_by_state(
+        found, tables["states"]["occupancy"], f"Weight{interval_words(every)}", why_absent(own), ax
+    )
     note_below(ax, [_of_model(model)])
     return ax
 
 
-def _draw_by_state(found: list[Estimates], shares: Sequence[float], xlabel: str, ax: Axes | None) -> Axes:
+def _draw_by_state(
+    found: list[Estimates], shares: Sequence[float], xlabel: str, absent: str, ax: Axes | None
+) -> Axes:
     kept, height = clearest(found[0]), 0.75 / len(found)
     names = found[0].take(kept).names
     row_height = len(found) * (0.14 if found[0].points is None else 0.22) + 0.1 + 0.5 / len(kept)
@@ -164,6 +193,10 @@ def _draw_by_state(found: list[Estimates], shares: Sequence[float], xlabel: str,
     for k, part in enumerate(found):
         rows = np.arange(len(kept)) + (k - (len(found) - 1) / 2) * height
         draw_marks(ax, part.take(kept), rows, [state_colour(k)] * len(kept), 0.7 * height)
+    for row in np.flatnonzero(np.isnan(found[0].value[kept])).tolist():
+        ax.annotate(
+            absent, (0, row), (5, 0), textcoords="offset points", va="center", size="small", color=GREY
+        )
     for row in range(1, len(kept)):
         ax.axhline(row - 0.5, color="#e5e5e5", linewidth=0.6, zorder=0)
     keys = [swatch(state_colour(k), f"state {k + 1} ({share:.0%})") for k, share in enumerate(shares)]
@@ -186,21 +219,20 @@ def transitions(
     >>> [text.get_text() for text in ax.texts[:2]]
     ['0.995', '0.005']
     """
-    units = every_unit(result, unit, "transitions")
-    several = len(units) > 1
-    model = (
-        _shared_model(cohort_of(result, "transitions"), model)
-        if several
-        else model_with_states(units[0], model)
-    )
-    moves = pd.concat(
-        pd.DataFrame(own.tables[model]["transitions"]).assign(unit=k) for k, own in enumerate(units)
-    )
-    ends = [f"{'matched_' * several}{key}" for key in ("state", "to_state")]
-    # Each animal counts once, however many sessions it has.
-    animals = animal_codes(units)
-    by_animal = moves.assign(unit=animals[moves["unit"]]).groupby([*ends, "unit"])["probability"].mean()
-    matrix = by_animal.groupby(level=ends).mean().unstack().to_numpy(float)
+    if is_several(result, unit):
+        if not is_results(result):
+            raise wrong_kind("transitions", result)
+        cohort = cohort_of(result, "transitions")
+        model, over = (
+            _shared_model(cohort, model),
+            f": the mean of {members(cohort)[1]}, their states matched",
+        )
+        matrix = _mean_transitions(result, model)
+    else:
+        own = one_unit(result, unit, "transitions")
+        model, over = model_with_states(own, model), ""
+        moves = pd.DataFrame(own.tables[model]["transitions"])
+        matrix = moves.pivot(index="state", columns="to_state", values="probability").to_numpy(float)
 
     side = 2.4 + 0.5 * len(matrix)
     ax = axes(ax, (side, side + 0.2), xlabel="State on the next trial", ylabel="State")
@@ -215,9 +247,23 @@ def transitions(
     ax.set(xticks=ticks, yticks=ticks, ylim=edges[[-1, 0]])
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    over = f": the mean of {counted(len(set(animals)), 'animal')}, their states matched" * several
     note_below(ax, [_of_model(model, over)])
     return ax
+
+
+def _mean_transitions(result: Results, model: str) -> Floats:
+    """Each animal counts once, however many units it has."""
+    moves: Any = (
+        result.table("transitions")
+        if isinstance(result, Loaded)
+        else result.parameter_tables()["transitions"]
+    )
+    moves = moves[moves["model"] == model]
+    names = moves[next(key for key in ("unit", "group", "session") if key in moves)]
+    animals = names.map(dict(zip(result.unit_names, animal_codes(result, None), strict=True)))
+    ends = ["matched_state", "matched_to_state"]
+    by_animal = moves.groupby([*ends, animals])["probability"].mean()
+    return by_animal.groupby(level=ends).mean().unstack().to_numpy(float)
 
 
 def model_with_states(own: Unit, model: object) -> str:

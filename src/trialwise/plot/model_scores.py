@@ -91,7 +91,7 @@ def models(
         notes.append("Bars: 95% intervals.")
     draw_means(ax, places, found.value, found.low, found.high, colours)
     chance, (low, high) = 0.5 * (measure == "auc"), ax.get_ylim()
-    if measure == "gain" or low - chance < (high - low) / 5:
+    if measure == "gain" or len(places) == 1 or low - chance < (high - low) / 5:
         ax.axhline(chance, **GUIDE)
         notes.append(f"Dashed: {f'the {BASELINE} model' if measure == 'gain' else 'chance'}.")
     name_ticks(ax, found.names)

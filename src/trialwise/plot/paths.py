@@ -24,6 +24,7 @@ class Lane(NamedTuple):
     style: dict[str, Any]
     half_band: Floats | None = None
     truth: Floats | None = None
+    from_zero: bool = False
 
 
 def most_drifting(values: Floats, scale: Floats, most: int = MOST_LANES) -> Ints:
@@ -89,8 +90,9 @@ def _limits(lane: Lane) -> tuple[float, float]:
     if lane.half_band is not None and np.isfinite(lane.half_band).any():
         half = np.fmin(lane.half_band, 2 * np.nanmedian(lane.half_band))
         ends += [lane.values - half, lane.values + half]
-    low, high = float(np.nanmin(ends)), float(np.nanmax(ends))
-    return (low, high) if high - low > 1e-9 * abs(high) else (low - max(abs(low), 1), high + max(abs(low), 1))
+    low, high = 0.0 if lane.from_zero else float(np.nanmin(ends)), float(np.nanmax(ends))
+    room = 0 if high - low > 1e-9 * abs(high) else max(abs(low), 1)
+    return low - room * (not lane.from_zero), high + room
 
 
 def _draw_lane(ax: Axes, lane: Lane, low: float, high: float, transform: Any) -> None:

@@ -8,15 +8,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logit
 
+from trialwise.analysis.record import UnitRecord
 from trialwise.analysis.words.text import Limits, limits_in
 from trialwise.arrays import Floats
 from trialwise.errors import InputError
 from trialwise.plot.mean_curve import Part, by_fold, rankable
-from trialwise.plot.sources import Results, animal_codes, cohort_of, every_unit, is_results, refuse_unit
+from trialwise.plot.sources import (
+    Results,
+    animal_codes,
+    cohort_of,
+    every_unit,
+    is_results,
+    refuse_unit,
+)
 from trialwise.plot.style import line_styles
 from trialwise.validation.results import CrossValidation
 
 Predictions = ArrayLike | CrossValidation | Mapping[Any, ArrayLike | CrossValidation] | Results
+
+
+class HeldOut(NamedTuple):
+    folds: list[list[Part]]  # Each unit's.
+    animals: Sequence[int]
 
 
 class Scored(NamedTuple):
@@ -25,27 +38,22 @@ class Scored(NamedTuple):
     y: Any
     style: dict[str, Any]
     cv: CrossValidation | None = None
-    units: Sequence[Any] = ()  # The records that held-out predictions are from.
-    auc: Limits | None = None  # Theirs, as the results give it.
+    held_out: HeldOut | None = None
+    auc: Limits | None = None  # As the results give it.
 
     @property
     def is_held_out(self) -> bool:
-        return self.cv is not None or bool(self.units)
+        return self.cv is not None or self.held_out is not None
 
     def parts(self) -> list[tuple[Part, float]]:
         """The sets of rows whose AUCs the whole's is a mean of, each with its weight in that mean."""
-        if self.cv is not None:
-            units = _folds_of_cv(self.cv)
-        else:
-            units = [_folds_of_record(own, self.name) for own in self.units]
-        kept = list(map(rankable, units))
-        animals = animal_codes(self.units).tolist() if self.units else range(len(kept))
-        sizes = Counter(animal for animal, parts in zip(animals, kept, strict=True) if parts)
-        return [
-            (part, 1 / len(parts) / sizes[animal])
-            for animal, parts in zip(animals, kept, strict=True)
-            for part in parts
-        ]
+        held_out = self.held_out if self.cv is None else _held_out_of_cv(self.cv)
+        if held_out is None:
+            return [((self.scores, self.y), 1.0)]
+        units, animals = held_out
+        kept = list(zip(animals, map(rankable, units), strict=True))
+        sizes = Counter(animal for animal, parts in kept if parts)
+        return [(part, 1 / len(parts) / sizes[animal]) for animal, parts in kept for part in parts]
 
 
 def as_scored(predictions: Predictions, y: ArrayLike | None, unit: object = None) -> list[Scored]:
@@ -77,38 +85,37 @@ def as_scored(predictions: Predictions, y: ArrayLike | None, unit: object = None
 
 
 def _of_results(result: Results, unit: object) -> list[Scored]:
-    units = every_unit(result, unit, "This plot")
-    models, outcomes = list(units[0].models), np.concatenate([own.outcomes for own in units])
-    means = cohort_of(result, "This plot").estimates if len(units) > 1 else None
-    found = []
-    for model, style in zip(models, line_styles(models), strict=True):
-        scores = np.concatenate([own.held_out(model) for own in units])
-        auc = means[f"{model}_auc"][:3] if means else limits_in(units[0].row, f"{model}_auc")
-        found.append(
-            Scored(model, scores, np.where(np.isnan(scores), np.nan, outcomes), style, None, units, auc)
-        )
+    columns: dict[str, list[Part]] = {}
+    folds: dict[str, list[list[Part]]] = {}
+    own: Any
+    for own in every_unit(result, unit, "This plot"):
+        for model in own.models:
+            scores = own.held_out(model).copy()
+            y = np.where(np.isnan(scores), np.nan, own.outcomes)
+            columns.setdefault(model, []).append((scores, y))
+            folds.setdefault(model, []).append(_folds_of_record(own, scores, y))
+    animals, found = animal_codes(result, unit).tolist(), []
+    means = cohort_of(result, "This plot").estimates if len(animals) > 1 else None
+    for model, style in zip(columns, line_styles(list(columns)), strict=True):
+        scores, y = map(np.concatenate, zip(*columns[model], strict=True))
+        auc = means[f"{model}_auc"][:3] if means else limits_in(own.row, f"{model}_auc")
+        found.append(Scored(model, scores, y, style, None, HeldOut(folds[model], animals), auc))
     return found
 
 
-def _folds_of_cv(cv: CrossValidation) -> list[list[Part]]:
+def _held_out_of_cv(cv: CrossValidation) -> HeldOut:
     if cv.by_group:
-        return [[(cv.lifts, cv.y_test)]]
+        return HeldOut([[(cv.lifts, cv.y_test)]], [0])
     parts = [(logits, cv.y[rows]) for logits, rows in zip(cv.fold_logits, cv.folds, strict=True)]
-    subjects = cv.error_model.subjects
-    if subjects is None:
-        return [parts]
-    return [[parts[k] for k in np.flatnonzero(subjects == subject)] for subject in np.unique(subjects)]
+    subjects = np.zeros(len(parts)) if cv.error_model.subjects is None else cv.error_model.subjects
+    units = [[parts[k] for k in np.flatnonzero(subjects == subject)] for subject in np.unique(subjects)]
+    return HeldOut(units, range(len(units)))
 
 
-def _folds_of_record(own: Any, model: str) -> list[Part]:
-    scores, folds = own.held_out(model), np.asarray(own.folds(), float)
-    y = np.where(np.isnan(scores), np.nan, own.outcomes)
-    return [(_lifts(scores, y, folds), y)] if own.row.get("cv") == "groups" else by_fold(scores, y, folds)
-
-
-def _lifts(scores: Floats, y: Floats, folds: Floats) -> Floats:
-    """As `CrossValidation.lifts`: held-out groups are ranked together, each less its training rate."""
-    lifts = logit(scores)
-    for fold in np.unique(folds[~np.isnan(folds)]):
-        lifts[folds == fold] -= logit(np.nanmean(y[folds != fold]))
-    return lifts
+def _folds_of_record(own: UnitRecord, scores: Floats, y: Floats) -> list[Part]:
+    folds = own.folds()
+    if own.splits[0] != "groups":
+        return by_fold(scores, y, folds)
+    # As in `CrossValidation.lifts`, held-out groups are ranked together, each less its training rate.
+    rates = np.array(own.details["cv"]["groups"]["fold_rates"])[np.nan_to_num(folds).astype(int)]
+    return [(logit(scores) - logit(rates), y)]

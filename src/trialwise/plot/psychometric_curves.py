@@ -13,7 +13,8 @@ from trialwise.metrics.placements import FEWEST_UNITS
 from trialwise.models.fit import sigmoid
 from trialwise.plot.hidden_states import state_probabilities
 from trialwise.plot.paths import session_starts
-from trialwise.plot.sources import Unit, animal_codes, numbers
+from trialwise.plot.sources import Unit, numbers
+from trialwise.terms.encoding import INTERCEPT
 
 _MOST_LEVELS = 15
 _ROWS_A_BIN = 25
@@ -29,28 +30,34 @@ class Psychometric(NamedTuple):
     low: Floats
     high: Floats
     curves: dict[str, Floats]
+    left_out: int = 0  # How many values too few animals had.
 
 
-def by_model(units: Sequence[Unit], x: Any = None, models: Sequence[str] = ()) -> Psychometric:
-    """One unit's rates and mean predictions, or the means of those over animals."""
+def by_model(
+    units: Sequence[Unit], x: Any = None, models: Sequence[str] = (), animals: Ints | None = None
+) -> Psychometric:
+    """One unit's rates and mean predictions, or the means of those over the units' `animals`."""
     (name, values), models = _predictor(units, x), models or units[0].models
     series = [np.array([own.outcomes, *map(own.held_out, models)], float) for own in units]
     usable = [np.isfinite(part.sum(axis=0) + at) for part, at in zip(series, values, strict=True)]
     edges, places, binned = _bins(np.concatenate(values)[np.concatenate(usable)])
     bins = [np.searchsorted(edges, at) for at in values]
-    means = np.array(
-        [
-            np.concatenate([_means(own, row, rows, len(places)) for row in part])
-            for own, part, rows in zip(bins, series, usable, strict=True)
-        ]
-    )
-    animals = pd.DataFrame(means).groupby(animal_codes(units)).mean()
-    rate, *curves = animals.mean().to_numpy().reshape(-1, len(places))
-    if len(units) > 1:
-        low, high = np.clip([mean_interval(animals[k])[1:3] for k in range(len(places))], 0, 1).T
-    else:
+    means = [
+        np.concatenate([_means(own, row, rows, len(places)) for row in part])
+        for own, part, rows in zip(bins, series, usable, strict=True)
+    ]
+    if len(units) == 1:
+        rate, *curves = means[0].reshape(-1, len(places))
         low, high = _limits(units[0], bins[0], usable[0].astype(float), len(places))
-    return Psychometric(name, places, binned, rate, low, high, dict(zip(models, curves, strict=True)))
+        return Psychometric(name, places, binned, rate, low, high, dict(zip(models, curves, strict=True)))
+    table = pd.DataFrame(means).groupby(np.arange(len(units)) if animals is None else animals).mean()
+    # A value that few animals met would kink the curve, by no more than the difference between animals.
+    counts = table.count().to_numpy()[: len(places)]
+    kept = np.flatnonzero(counts >= counts.max() / 2)
+    rate, *curves = table.mean().to_numpy().reshape(-1, len(places))[:, kept]
+    low, high = np.clip([mean_interval(table[k])[1:3] for k in kept], 0, 1).T
+    named = dict(zip(models, curves, strict=True))
+    return Psychometric(name, places[kept], binned, rate, low, high, named, len(places) - len(kept))
 
 
 def by_state(own: Unit, model: str, x: Any = None) -> list[Psychometric]:
@@ -58,9 +65,11 @@ def by_state(own: Unit, model: str, x: Any = None) -> list[Psychometric]:
     name, (values,) = _predictor([own], x)
     table, shares = own.tables[model]["weights"], state_probabilities(own, model).T
     weights = np.nan_to_num(numbers(table["weight"])).reshape(len(shares), -1)
-    if own.design.empty:
-        raise InputError("A curve for each state needs the predictors' values, which these results lack.")
-    design = own.design[list(table["column"][: weights.shape[1]])].to_numpy(float)
+    columns, known = list(table["column"][: weights.shape[1]]), own.design
+    known = known if INTERCEPT in known else known.assign(**{INTERCEPT: 1.0})
+    if not set(columns) <= set(known):
+        raise InputError("A curve for each state needs every predictor's values, which these results lack.")
+    design = known[columns].to_numpy(float)
     usable = np.isfinite(own.outcomes + values + design.sum(axis=1))
     edges, places, binned = _bins(values[usable])
     bins, found = np.searchsorted(edges, values), []

@@ -12,7 +12,17 @@ from trialwise.analysis.frames import as_list
 from trialwise.errors import InputError, counted
 from trialwise.plot import psychometric_curves
 from trialwise.plot.hidden_states import model_with_states
-from trialwise.plot.sources import BareFit, Results, animal_codes, chosen, every_unit, one_unit
+from trialwise.plot.sources import (
+    BareFit,
+    Results,
+    Unit,
+    animal_codes,
+    chosen,
+    every_unit,
+    is_licking,
+    is_several,
+    one_unit,
+)
 from trialwise.plot.style import (
     INK,
     axes,
@@ -79,11 +89,11 @@ def psychometric(
         styles: list[dict[str, Any]] = [{"color": colour} for colour in colours]
         data, lines = "the data", f"the {literal(model)} model, with trials weighted by state"
     else:
-        units = every_unit(result, unit, "psychometric")
+        units, animals = _with_designs(result, unit), animal_codes(result, unit)
         names = [chosen(model, units[0].models, "models") for model in as_list(models)]
-        parts, colours = [psychometric_curves.by_model(units, x, names)], [INK]
+        parts, colours = [psychometric_curves.by_model(units, x, names, animals)], [INK]
         styles = line_styles(list(parts[0].curves))
-        data = f"the mean of {counted(len(set(animal_codes(units))), 'animal')}" if units[1:] else "the data"
+        data = f"the mean of {counted(len(set(animals)), 'animal')}" if units[1:] else "the data"
         kind = "fitted" if isinstance(units[0], BareFit) else "held-out"
         lines = f"mean {kind} predictions for the same trials"
 
@@ -98,6 +108,17 @@ def psychometric(
         ax.vlines(part.x, part.low, part.high, color=colour, linewidth=1, zorder=3, label="intervals")
         ax.plot(part.x, part.rate, "o", color=colour, markersize=4, zorder=4, label="data")
     intervals = ", with 95% intervals" * bool(np.isfinite(first.low).any())
-    note_below(ax, [f"Points: {data}{' in bins' * first.binned}{intervals}.", f"Lines: {lines}."])
+    notes = [f"Points: {data}{' in bins' * first.binned}{intervals}.", f"Lines: {lines}."]
+    if first.left_out:
+        notes.append(f"Left out: {counted(first.left_out, 'value')} that most animals lack.")
+    note_below(ax, notes)
     legend(ax, handles, loc="best")
     return ax
+
+
+def _with_designs(result: Results, unit: object) -> list[Unit]:
+    units = every_unit(result, unit, "psychometric")
+    first = next(units)
+    if is_licking(first) and is_several(result, unit):
+        raise InputError("For licking, choose a session with unit=, and pass x with a value for each image.")
+    return [first, *units]

@@ -1,6 +1,6 @@
 """Find what a plot needs in whatever it is given: one unit's record, or the rows of many."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -74,13 +74,28 @@ def one_unit(result: Results, unit: object, plot: str) -> Unit:
     if is_several(result, unit):
         names = result.unit_names
         raise InputError(f"{plot} draws one of these at a time. Choose with unit=: {listing(names)}.")
+    if not getattr(result, "unit_names", True):
+        raise InputError(
+            f"{plot} needs a fitted model's trials, and these results have none: they are from score, from a "
+            "release before 0.2.0, or of no analysed session."
+        )
     return result.unit(None if unit is None else str(unit))
 
 
-def every_unit(result: Results, unit: object, plot: str) -> list[Unit]:
-    if not (is_results(result) and is_several(result, unit)):
-        return [one_unit(result, unit, plot)]
-    return [result.unit(name) for name in result.unit_names]
+def every_unit(result: Results, unit: object, plot: str) -> Iterator[Unit]:
+    """One at a time, since a study's trials together can fill the memory."""
+    if is_results(result) and is_several(result, unit):
+        return map(result.unit, result.unit_names)
+    return iter([one_unit(result, unit, plot)])
+
+
+def animal_codes(result: Results, unit: object) -> Ints:
+    """Number the animal of each of `every_unit`. Unless all are known, each unit counts as one."""
+    if not is_several(result, unit):
+        return np.zeros(1, np.int64)
+    name, animal = ("session", "mouse") if "design" in result.summary else ("unit", "group")
+    codes = pd.factorize(result.summary.set_index(name)[animal].loc[result.unit_names])[0]
+    return np.arange(len(codes)) if (codes < 0).any() else codes
 
 
 def refuse_unit(unit: object) -> None:
@@ -142,14 +157,6 @@ def members(cohort: Cohort) -> tuple[pd.DataFrame, str]:
     return cohort.animals, counted(len(cohort.animals), "animal")
 
 
-def animal_codes(units: Sequence[Unit]) -> Ints:
-    """Number each unit's animal. As in a population, unless all are known, each unit counts as one."""
-    codes = pd.factorize(pd.Series([own.row.get("mouse" if is_licking(own) else "group") for own in units]))[
-        0
-    ]
-    return np.arange(len(units)) if (codes < 0).any() else codes
-
-
 def models_with(unit: Unit, table: str) -> list[str]:
     return [model for model, tables in unit.tables.items() if table in tables]
 
@@ -162,6 +169,11 @@ def chosen(value: object, options: Collection[str], keyword: str) -> str:
 
 def is_licking(unit: Unit) -> bool:
     return "design" in unit.row
+
+
+def why_absent(own: Unit) -> str:
+    only_zeros = not own.fit.problem.left_out if isinstance(own, BareFit) else is_licking(own)
+    return "never occurs" if only_zeros else "constant or redundant"
 
 
 def step_name(unit: Unit) -> str:

@@ -104,7 +104,7 @@ def literal(name: object, longest: int = _LONGEST_NAME) -> str:
 def literals(names: Iterable[object]) -> list[str]:
     """Several names, shortened no further than still tells them apart."""
     texts = list(map(str, names))
-    for longest in range(_LONGEST_NAME, 4 * _LONGEST_NAME, 8):
+    for longest in range(40, 128, 8):
         labels = [literal(text, longest) for text in texts]
         if len(set(labels)) == len(set(texts)):
             break

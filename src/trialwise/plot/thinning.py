@@ -1,8 +1,8 @@
-"""Choose the few points of a long curve that draw the same picture."""
+"""Make long curves cheap to draw, and easy to read."""
 
 import numpy as np
 
-from trialwise.arrays import Floats, Ints
+from trialwise.arrays import Bools, Floats, Ints
 
 
 def curve_points(x: Floats, y: Floats, cells: int = 2000) -> Ints:
@@ -33,3 +33,13 @@ def series_points(*series: Floats, stretches: int = 1000) -> Ints:
         kept.append(starts + np.where(blank, np.inf, rows).argmin(axis=1))
         kept.append(starts + np.where(blank, -np.inf, rows).argmax(axis=1))
     return np.unique(np.concatenate(kept))
+
+
+def moving_mean(values: Floats, known: Bools, window: int) -> Floats:
+    first = np.arange(len(values)) - window // 2
+    ends = np.clip([first, first + window], 0, len(values))
+    total, count = (
+        np.diff(np.cumulative_sum(part, include_initial=True)[ends], axis=0)[0]
+        for part in (np.where(known, values, 0), known)
+    )
+    return total / np.where(count > 0, count, np.nan)
