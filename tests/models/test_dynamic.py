@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 from naive_models import dense_walk, drifting_problem
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 import trialwise as tw
 from trialwise.models import newton, search
+from trialwise.models.condensed import CondensedWalk
 from trialwise.models.dynamic import step_counts
 from trialwise.models.problem import as_problem
 from trialwise.models.walk import Walk, first_row_prior
@@ -41,26 +43,74 @@ def test_matches_a_dense_inverse(seed, n_rows, with_sessions):
     assert_allclose(found.covariances / np.outer(scale, scale), blocks, atol=1e-7)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_gradient_matches_finite_differences(seed):
-    X, y = drifting_problem(seed, 400, masked=0)
-    walk = Walk(
-        np.ascontiguousarray(X.T),
-        step_counts(as_problem(X, y, np.arange(400) // 50)),
-        first_row_prior(np.full(3, 4.0)),
-    )
+@pytest.mark.parametrize(("width", "n_rows"), [(9, 40), (18, 25), (64, 8)])
+def test_wide_tables_match_a_dense_inverse(width, n_rows):
+    X, y = drifting_problem(width, n_rows, width)
+    sigma, sessions = np.linspace(0.02, 0.3, width), np.arange(n_rows) // 5
+    fit = tw.DynamicModel(sigma=sigma, session_sigma=0.4, prior_sd=1).fit(X, y, sessions)
+    twin = dense_walk(X, y, sigma, 1, 0.4, sessions)
+    assert_allclose(fit.weights, twin.weights, atol=1e-7)
+    assert_allclose(fit.weight_sd.ravel() ** 2, twin.covariance.diagonal(), rtol=1e-7)
+    assert_allclose(fit.covariance, twin.covariance[-width:, -width:], atol=1e-7)
+    assert fit.log_evidence == pytest.approx(twin.log_evidence, abs=1e-5)
+
+
+def walk_over(X, y, sessions):
+    steps = step_counts(as_problem(X, y, sessions))
+    return Walk(np.ascontiguousarray(X.T), steps, first_row_prior(np.full(X.shape[1], 4.0)))
+
+
+@pytest.mark.parametrize(("width", "condensed"), [(3, False), (10, False), (3, True)])
+def test_the_gradient_matches_finite_differences(width, condensed):
+    X, y = drifting_problem(width, 400, width, masked=0)
+    walk, start = walk_over(X, y, np.arange(400) // 50), newton.base_rate(y)
+    if condensed:
+        walk = CondensedWalk(walk, np.arange(width), start.curvature, start.target, 30)
 
     def slope(drift):
-        return walk.slope(walk.mode(drift, y, newton.base_rate(y), 1e-10))
+        return walk.slope(walk.mode(drift, y, start, 1e-10))
 
-    drift = np.random.default_rng(seed).uniform(0.01, 0.3, (2, 3)) ** 2
-    differences = np.empty((2, 3))
-    for index in np.ndindex(2, 3):
-        nudge = np.zeros((2, 3))
+    drift = np.random.default_rng(0).uniform(0.01, 0.3, (2, width)) ** 2
+    differences = np.empty(drift.shape)
+    for index in np.ndindex(drift.shape):
+        nudge = np.zeros(drift.shape)
         nudge[index] = 1e-4 * drift[index]
         rise = slope(drift + nudge).log_evidence - slope(drift - nudge).log_evidence
         differences[index] = rise / (2 * nudge[index])
     assert_allclose(slope(drift).gradient, differences, rtol=1e-4)
+
+
+@pytest.mark.parametrize("n_stretches", [1, 20, 150, 1000])
+def test_condensing_loses_nothing_where_weights_move_only_between_sessions(n_stretches):
+    X, y = drifting_problem(0, 300, masked=0)
+    walk = walk_over(X, y, np.searchsorted([1, 40, 47, 200, 299], np.arange(300), "right"))
+    _, _, curvature, target = walk.mode(np.array([[0] * 3, [0.2] * 3]), y, newton.base_rate(y), 1e-6).at
+    condensed = CondensedWalk(walk, np.arange(3), curvature, target, n_stretches)
+    path, log_evidence = condensed.path(condensed.curvature, condensed.target)
+    expected_path, expected_evidence = walk.path(curvature, target)
+    assert_allclose(path[condensed.one_a_stretch], expected_path[condensed.middles], atol=1e-9)
+    assert log_evidence == pytest.approx(expected_evidence)
+
+
+@pytest.mark.parametrize("sessions", [None, np.arange(12_000) // 300])
+@pytest.mark.parametrize("sigma", [0.005, 0.1])
+def test_a_long_table_reaches_the_same_peak_by_its_shortcut(monkeypatch, sigma, sessions):
+    X, y = drifting_problem(0, 12_000, sigma=sigma, masked=0.1)
+    fit = tw.DynamicModel(starts=1).fit(X, y, sessions)
+    monkeypatch.setattr(search, "LONG_TABLE", np.inf)
+    assert fit.converged
+    assert fit.log_evidence == pytest.approx(tw.DynamicModel().fit(X, y, sessions).log_evidence, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bands_match_an_average_over_refits(seed):
+    X, y = drifting_problem(seed, 1500, width=1, sigma=0.02)
+    fit, grid = tw.DynamicModel().fit(X, y), np.arange(0.001, 0.2, 0.002)
+    refits = [tw.DynamicModel(sigma=sigma).fit(X, y) for sigma in grid]
+    masses = softmax([refit.log_evidence for refit in refits])
+    variance = masses @ [(refit.weight_sd**2 + (refit.weights - fit.weights) ** 2)[:, 0] for refit in refits]
+    assert_allclose(fit.weight_sd[:, 0], np.sqrt(variance), rtol=0.1)
+    assert np.mean(fit.weight_sd) > 1.05 * np.mean(fit.weight_sd_given_sigma)
 
 
 @pytest.mark.parametrize("seed", range(3))

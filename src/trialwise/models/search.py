@@ -11,6 +11,7 @@ from numba import types
 
 from trialwise.arrays import Bools, Floats
 from trialwise.compiled import kernel, reads, writes
+from trialwise.models.condensed import CondensedWalk
 from trialwise.models.newton import Expansion, Mode
 from trialwise.models.walk import Walk
 
@@ -24,6 +25,8 @@ PATIENCE, EXACT_MODE = 25, 1e-5
 LONGEST_STEP = 2.0
 ALIKE = 0.7  # To begin with, how far a weight's drift within sessions stands in for that between them.
 SAME_PEAK = 0.5  # A start that comes this near a higher peak in every coordinate would only find it again.
+# On a long table a climb begins on a condensed walk, whose expansion is taken at a slow drift.
+LONG_TABLE, STRETCHES, SLOW_SIGMA = 10_000, 400, 0.01
 
 
 class Optimum(NamedTuple):
@@ -41,30 +44,49 @@ class _Point(NamedTuple):
     mode: Mode
 
 
+class _Peak(NamedTuple):
+    point: _Point
+    shape: Floats  # What was learnt of the curvature on the way.
+    converged: bool
+
+
 def best_drift(
     walk: Walk, y: Floats, start: Expansion, drift: Floats, free: Bools, ceiling: Floats, starts: int
 ) -> Optimum:
     """Maximise over the `free` entries of the (2, K) drift variances, each from 0 to its ceiling."""
-    search = _Search(walk, y, start, drift, free, ceiling)
-    peaks: list[tuple[_Point, bool]] = []
+    floor = least_visible_drift(walk, start.curvature.mean(), ceiling)
+    search, scout = _Search(walk, y, drift, free, floor, ceiling), None
+    if len(y) >= max(LONG_TABLE, 4 * len(walk.values) * (STRETCHES + walk.n_steps[1])):
+        start = walk.mode(np.where(free, SLOW_SIGMA**2, drift), y, start, ROUGHEST_MODE).at
+        condensed = CondensedWalk(walk, np.arange(len(walk.values)), start.curvature, start.target, STRETCHES)
+        scout = _Search(condensed, y, drift, free, floor, ceiling)
+    peaks: list[_Peak] = []
     for index in range(starts):
-        if index < len(FIRST_SIGMAS):
-            sigma = np.full(drift.shape, FIRST_SIGMAS[index])
-        else:
-            sigma = 10 ** np.random.default_rng(index).uniform(-3, -0.3, drift.shape)
-        sigma[1] *= 3  # More changes overnight than between two trials.
-        u = np.minimum(np.log1p(sigma**2 / search.floor)[free], search.top)
-        peak = search.climb(search.evaluate(u, start, ROUGHEST_MODE), [point for point, _ in peaks])
-        if peak is not None:
+        sigma = _first_sigma(index, drift.shape)
+        u, shape = np.minimum(np.log1p(sigma**2 / floor)[free], search.top), search.first_shape()
+        # Fast drift can make a peak that stretches would hide, so such a start stays on the rows.
+        if scout and sigma[0].max() <= FIRST_SIGMAS[0] and (near := scout.climb(u, start, shape, [])):
+            u, shape = near.point.u, near.shape
+        if peak := search.climb(u, start, shape, [peak.point for peak in peaks]):
             peaks.append(peak)
-            start = peak[0].mode.at  # The mode is unique, so this only shortens the way to it.
-    best, converged = max(peaks, key=lambda peak: peak[0].log_evidence)
-    return Optimum(search.drift_at(best.u), best.mode.at, converged)
+            start = peak.point.mode.at  # The mode is unique, so this only shortens the way to it.
+    best = max(peaks, key=lambda peak: peak.point.log_evidence)
+    return Optimum(search.drift_at(best.point.u), best.point.mode.at, best.converged)
+
+
+def _first_sigma(index: int, shape: tuple[int, ...]) -> Floats:
+    if index < len(FIRST_SIGMAS):
+        sigma = np.full(shape, FIRST_SIGMAS[index])
+    else:
+        sigma = 10 ** np.random.default_rng(index).uniform(-3, -0.3, shape)
+    sigma[1] *= 3  # More changes overnight than between two trials.
+    return sigma
 
 
 def least_visible_drift(walk: Walk, curvature: float | Floats, ceiling: Floats) -> Floats:
     """Drift starts to show when, over all the steps, it reaches some three standard errors of the weight."""
-    precision = np.einsum("kt,kt->k", walk.values, walk.values * curvature)
+    curvature = np.broadcast_to(curvature, len(walk.steps))
+    precision = np.einsum("kt,kt,t->k", walk.values, walk.values, curvature)
     return np.minimum(10 / np.maximum(np.outer(walk.n_steps, precision), 1e-300), ceiling)
 
 
@@ -80,10 +102,9 @@ def expected_stiffness(walk: Walk, information: Floats, floor: Floats) -> Floats
 
 class _Search:
     def __init__(
-        self, walk: Walk, y: Floats, start: Expansion, drift: Floats, free: Bools, ceiling: Floats
+        self, walk: Walk, y: Floats, drift: Floats, free: Bools, floor: Floats, ceiling: Floats
     ) -> None:
-        self.walk, self.y, self.drift, self.free = walk, y, drift, free
-        self.floor = least_visible_drift(walk, start.curvature.mean(), ceiling)
+        self.walk, self.y, self.drift, self.free, self.floor = walk, y, drift, free, floor
         self.top = np.log1p(ceiling / self.floor)[free]
         # The two places in `u` of each weight that has both drifts free.
         self.pairs = (np.cumsum(free).reshape(free.shape) - 1)[:, free.all(axis=0)]
@@ -116,14 +137,17 @@ class _Search:
             u[self.pairs] -= overshoot * (u < self.top)[self.pairs]
         return np.maximum(u, 0)
 
-    def climb(self, point: _Point, known: list[_Point]) -> tuple[_Point, bool] | None:
+    def first_shape(self) -> Floats:
+        shape = np.eye(len(self.top))
+        shape[self.pairs, self.pairs[::-1]] = ALIKE
+        return 0.7 * shape  # Real peaks are a little flatter than theory has them.
+
+    def climb(self, u: Floats, start: Expansion, shape: Floats, known: list[_Point]) -> _Peak | None:
         """Ascend by quasi-Newton steps. Gives None on reaching the slope of a known peak.
 
         Theory says how the curvature changes with the drift, so only its `shape` has to be learnt.
         """
-        shape, reach = np.eye(len(point.u)), LONGEST_STEP
-        shape[self.pairs, self.pairs[::-1]] = ALIKE
-        shape *= 0.7  # Real peaks are a little flatter.
+        point, shape, reach = self.evaluate(u, start, ROUGHEST_MODE), shape.copy(), LONGEST_STEP
         step, scratch = np.empty((2, len(point.u)))
         for attempt in range(MAX_EVALUATIONS):
             bounds = np.maximum(-point.u, -self.leash), np.minimum(self.top - point.u, self.leash)
@@ -132,7 +156,7 @@ class _Search:
                 break
             if gain <= GAIN_TOLERANCE:
                 if point.mode.last_step <= FINEST_MODE:
-                    return point, True
+                    return _Peak(point, shape, True)
                 point = self.evaluate(point.u, point.mode.at, FINEST_MODE)
                 continue
             length = np.abs(step).max()
@@ -154,7 +178,7 @@ class _Search:
                 point, reach = trial, min(2 * reach, LONGEST_STEP)
             else:
                 reach = min(reach, length) / 3
-        return point, False
+        return _Peak(point, shape, False)
 
 
 @kernel(reads(ndim=2), reads(ndim=2), reads(ndim=2), types.float64, writes(ndim=2))
