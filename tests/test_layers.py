@@ -1,27 +1,52 @@
-import re
+import ast
 from pathlib import Path
 
 import trialwise
 
-SHARED = ["version", "errors", "labels", "arrays", "outcomes", "compiled", "fan_out"]
-LAYERS = [
-    *SHARED,
-    "metrics",
-    "models",
-    "validation",
-    "licking",
-    "readers",
-    "analysis",
-    "store",
-    "plot",
-    "report",
-]
-LAYERS += ["study", "cli", "__main__", "__init__"]
+SHARED = ["version", "errors", "options", "labels", "arrays", "outcomes", "compiled", "fan_out"]
+LAYERS = [*SHARED, "metrics", "models", "terms", "validation", "choice", "licking", "readers", "analysis"]
+LAYERS += ["store", "plot", "report", "study", "cli", "__main__", "__init__"]
+PACKAGE = Path(trialwise.__file__).parent
+
+
+def layers_imported(source):
+    """`from trialwise import auc_score` and `import trialwise` go through the top layer."""
+    found = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), "Imports are absolute."
+            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            paths = [f"{start}{alias.name}.".split(".") for alias in node.names]
+            found |= {
+                path[1] if path[1] in LAYERS else "__init__" for path in paths if path[0] == "trialwise"
+            }
+    return found
+
+
+def test_every_form_of_import_is_seen():
+    source = (
+        "from trialwise import plot\nimport trialwise.cli\ndef f():\n  from trialwise.store.units import x"
+    )
+    assert layers_imported(source) == {"plot", "cli", "store"}
+    assert layers_imported("import trialwise as tw, os") == {"__init__"}
 
 
 def test_imports_point_up_the_layers():
-    package = Path(trialwise.__file__).parent
-    for module in package.rglob("*.py"):
-        own = LAYERS.index(Path(module.relative_to(package).parts[0]).stem)
-        imported = re.findall(r"^ *from trialwise\.(\w+)", module.read_text(encoding="utf-8"), re.MULTILINE)
+    for module in PACKAGE.rglob("*.py"):
+        own = LAYERS.index(Path(module.relative_to(PACKAGE).parts[0]).stem)
+        imported = layers_imported(module.read_text(encoding="utf-8"))
         assert [name for name in imported if LAYERS.index(name) > own] == [], module
+
+
+def test_only_the_models_know_their_names():
+    """Elsewhere a model is found by what it has. The exceptions are the documented views and format 1."""
+    naming = {
+        module.relative_to(PACKAGE).as_posix()
+        for module in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(module.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Constant) and node.value in ("static", "dynamic", "lapse", "switching")
+    }
+    assert {name for name in naming if not name.startswith(("models/", "choice/"))} <= {
+        "licking/course.py",  # The course calls one of its mice "dynamic".
+        "store/migrations.py",
+    }

@@ -37,13 +37,14 @@ def test_importing_loads_nothing_heavy():
 
 
 def test_analysis_loads_only_what_it_needs():
-    loaded = modules_loaded("-c", "import trialwise.study, trialwise.analysis.table")
+    loaded = modules_loaded("-c", "import trialwise.study.sessions, trialwise.study.tables")
     assert "numba" in loaded and not loaded & {
         "scipy.stats",
         "scipy.optimize",
         "matplotlib",
         "h5py",
         "distributed",
+        "formulaic",
     }
 
 

@@ -7,7 +7,7 @@ from commands import allen_tables, files_of, refusal, run, short_sessions, write
 from nwb_files import LAYOUTS, write_nwb
 
 import trialwise as tw
-from trialwise import study as study_module
+from trialwise.study import runner
 
 
 @pytest.fixture
@@ -139,9 +139,7 @@ def test_any_executor(study, tmp_path, monkeypatch):
             tw.analyze_study(study, tmp_path / "both", executor=pool, jobs=2)
     with pytest.raises(tw.InputError, match="stopped working"):
         tw.analyze_study(study, tmp_path / "closed", executor=pool)
-    with ThreadPoolExecutor(
-        1, initializer=lambda: monkeypatch.setattr(study_module, "__version__", "0")
-    ) as old:
+    with ThreadPoolExecutor(1, initializer=lambda: monkeypatch.setattr(runner, "__version__", "0")) as old:
         summary = tw.analyze_study(study, tmp_path / "old", executor=old, report=False).summary
     assert summary["message"].str.contains("Its worker has trialwise 0.").all()
 

@@ -77,14 +77,52 @@ def test_sigkill_then_rerun(study, undisturbed, command, tmp_path, path, jobs, f
     assert files_of(tmp_path / "out") == undisturbed
 
 
-def test_sigkill_while_outdated_sessions_are_replaced(study, undisturbed, command, tmp_path):
+@pytest.mark.parametrize(
+    ("path", "seed"), [("last/sessions/m002_s01.json", 1), ("out/sessions/m002_s01.json", 0)]
+)
+def test_sigkill_while_old_results_make_way_for_new(study, undisturbed, command, tmp_path, path, seed):
     run(*command, "--seed", 1)
-    env = python_running_first(when("os.rename", "sessions/m002_s01.json", DIE), tmp_path / "hook")
+    env = python_running_first(when("os.rename", path, DIE), tmp_path / "hook")
     assert run_process(*command, env=env)[0] == -signal.SIGKILL
-    with pytest.raises(tw.InputError, match="not finished"):
-        tw.load_results(tmp_path / "out")
-    assert resume(study, tmp_path / "out") == 7
+    results = tw.load_results(tmp_path / "out")
+    assert results.settings["seed"] == seed and all(len(results.images(s)) for s in results.unit_names)
+    assert resume(study, tmp_path / "out") == 8
     assert files_of(tmp_path / "out") == undisturbed
+
+
+FULL_DISK = "raise OSError(28, 'No space left on device')"
+
+
+@pytest.mark.parametrize(
+    ("code", "status"),
+    [
+        (when("os.rename", "units/a004.parquet", DIE), -signal.SIGKILL),
+        (when("os.rename", "units/a004.parquet", CTRL_C), 130),
+        (when("open", "predictions.csv", FULL_DISK), 2),
+        (when("import", "trialwise.analysis.table_task", DIE, "is_worker and once()"), 0),
+    ],
+    ids=["a kill", "Ctrl-C", "a full disk", "a lost worker"],
+)
+def test_a_disturbed_fit_loses_nothing(tmp_path, code, status):
+    tw.simulate_choices(6, 3, 80)[0].to_csv(tmp_path / "t.csv")
+    options = (
+        "--outcome=choice --predictor=prev(choice) --group=animal --session=session --states=2 --no-report"
+    )
+    command = "fit", tmp_path / "t.csv", *options.split(), "-o"
+    expected = run(*command, tmp_path / "whole", "--jobs", 1).stdout
+    env = python_running_first(code, tmp_path / "hook")
+    found, errors = run_process(*command, tmp_path / "out", "--jobs", 1 if status else 2, env=env)
+    assert found == status and "Traceback" not in errors and (tmp_path / "hook/happened").exists()
+    saved = {path.name: path.stat().st_mtime_ns for path in (tmp_path / "out").rglob("a00[123].*")}
+    assert run(*command, tmp_path / "out").stdout == expected
+    assert files_of(tmp_path / "out") == files_of(tmp_path / "whole")
+    assert len(saved) == 6 and all(
+        (tmp_path / "out/units" / n).stat().st_mtime_ns == t for n, t in saved.items()
+    )
+
+
+def test_the_command_ends_without_pgrep(command):
+    assert run_process(*command, "--jobs", 2, env=os.environ | {"PATH": ""}) == (0, "")
 
 
 @pytest.mark.parametrize(
@@ -178,3 +216,10 @@ def test_ctrl_c_on_a_dask_cluster_and_then_the_loss_of_its_scheduler(study, undi
         assert status == 2 and "run again to resume" in errors and "Traceback" not in errors, errors
     assert resume(study, tmp_path / "out") >= 1
     assert files_of(tmp_path / "out") == undisturbed
+
+
+def test_a_dask_worker_without_trialwise(command, tmp_path):
+    env = python_running_first("sys.modules['trialwise'] = None", tmp_path / "hook")
+    with dask_cluster(tmp_path, env, 1, 1) as (address, _):
+        assert run_process(*command, "--scheduler", address)[0] == 1
+    assert tw.load_results(tmp_path / "out").summary["message"].str.contains("trialwise installed").all()

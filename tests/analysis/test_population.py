@@ -7,7 +7,8 @@ from scipy import stats
 from statsmodels.formula.api import ols
 
 import trialwise as tw
-from trialwise.analysis.population import MEASURES
+
+MEASURES = ["static_auc", "gain", "weight_omission", "strategy_index", "hit_rate"]
 
 
 def summary_of(mice, **columns):
@@ -53,13 +54,13 @@ def test_unknown_mice_withhold_what_depends_on_them():
     found = population.to_frame()
     assert found["mean"].tolist() == pytest.approx(summary[list(MEASURES)].mean().tolist())
     assert found[["low", "high", "n_mice", "p"]].isna().all(axis=None)
-    assert "Mouse ids are unknown for 's4'" in repr(population)
+    assert "Mouse ids are unknown for 's4'" in population.cohorts[0].note
 
 
 def test_few_mice_get_no_interval():
     population = tw.population(summary_of("ab"))
     assert population.to_frame()["low"].isna().all() and population.cohorts[0].identity is None
-    assert "Intervals need three mice" in repr(population)
+    assert "Intervals need three mice" in population.cohorts[0].note
 
 
 def test_groups_are_in_natural_order_and_designs_never_mix():
@@ -79,5 +80,5 @@ def test_groups_are_in_natural_order_and_designs_never_mix():
 def test_missing_columns():
     with pytest.raises(tw.InputError, match="Did you mean 'mouse'"):
         tw.population(summary_of("ab"), by="mous")
-    with pytest.raises(tw.InputError, match="no column 'gain'"):
-        tw.population(summary_of("ab").drop(columns="gain"))
+    with pytest.raises(tw.InputError, match="no column 'status'"):
+        tw.population(summary_of("ab").drop(columns="status"))

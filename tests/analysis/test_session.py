@@ -79,7 +79,7 @@ def test_an_absent_strategy_is_missing_and_never_zero():
     analysis = tw.analyze(replace(session, table=table))
     row, images = analysis.to_frame(), analysis.images()
     absent = row.filter(regex="omission($|_index)")
-    assert absent.shape[1] == 8 and absent.isna().all(axis=None)
+    assert absent.shape[1] == 12 and absent.isna().all(axis=None)
     assert images.filter(regex="^(weight|sd)_.*omission").isna().all(axis=None)
     assert row.filter(regex="visual|timing|bias").notna().all(axis=None)
     assert "never occurs: omission, post_omission" in repr(analysis)

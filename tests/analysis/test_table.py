@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 from commands import trials
+from pinned_outputs import flattened
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 from statsmodels.formula.api import logit
@@ -88,8 +89,7 @@ def test_animals_are_fitted_apart_in_any_order():
     for order in (np.roll(np.arange(600), 200), np.arange(600).reshape(3, 200)[::-1].T.ravel()):
         other = tw.fit_table(table.iloc[order], "y", "x", ordered=True, group="animal")
         assert repr(other) == repr(first)
-        assert other.comparisons == first.comparisons
-        assert all(other.models[name].judgement == first.models[name].judgement for name in first.models)
+        assert flattened(other.to_dict()) == pytest.approx(flattened(first.to_dict()), nan_ok=True)
         for part in (tw.TableFit.predictions, tw.TableFit.trial_weights):
             assert part(other).equals(part(first).iloc[order].reset_index(drop=True))
     alone = tw.fit_table(animals["7"], "y", "x", ordered=True)

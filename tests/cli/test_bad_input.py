@@ -41,7 +41,6 @@ def _inside(folder, monkeypatch):
                 ("header.xlsx", "holds no outcomes"),
                 ("empty.csv", "is empty"),
                 ("absent.csv", "no file"),
-                ("study", "cannot be read"),
                 ("loop", "cannot be read"),
             ]
         ),

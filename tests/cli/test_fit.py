@@ -22,11 +22,12 @@ def fitting(tmp_path):
 def test_nba(reference_data):
     options = "--outcome home_win --predictor net_rating_gap --cv holdout --seed 74"
     text = run("fit", reference_data / "nba/games_2023_24.csv", *options.split()).stdout
-    assert "308 rows held out, 174 positive" in text and "68.8%" in text and text.count(" 0.757 ") == 2
+    assert "308 rows held out, 174 positive" in text and "68.8%" in text and "AUC 0.757 " in text
 
 
 def test_ibl(reference_data):
     options = "--outcome choice --predictor contrastLeft --predictor contrastRight --missing zero"
+    options += " --independent"
     (found,) = run_json("fit", reference_data / "ibl/trials.csv", *options.split())["models"]
     assert list(found["weights"].values()) == pytest.approx([-0.09, 6.92, -8.29], abs=0.02)
     assert list(found["weight_sd"].values()) == pytest.approx([0.18, 1.47, 1.83], abs=0.01)
@@ -47,8 +48,8 @@ def test_json_under_each_split(fitting, cv, n):
     table = trials()
     found = run_json(*fitting(table), "--ordered", "--cv", cv)
     assert (found["n"], found["positives"]) == (600, table["y"].sum())
-    static, dynamic = found["models"]
-    for model in (static, dynamic):
+    static, dynamic, _ = found["models"]
+    for model in found["models"]:
         assert model.keys() >= KEYS and (model["cv"], model["n_test"], model["converged"]) == (cv, n, True)
         assert model["auc_low"] < model["auc"] < model["auc_high"]
     assert found["comparisons"][0]["difference"] == pytest.approx(dynamic["auc"] - static["auc"])
@@ -56,7 +57,7 @@ def test_json_under_each_split(fitting, cv, n):
 
 def test_sigma_fixed_for_some_or_all(fitting):
     command = fitting(trials())
-    static, dynamic = run_json(*command, "--sigma", 0)["models"]
+    static, dynamic, _ = run_json(*command, "--sigma", 0)["models"]
     assert dynamic["weights"] == pytest.approx(static["weights"], abs=1e-6)
     assert run_json(*command, "--sigma", ",0.02")["models"][1]["sigma"]["x"] == pytest.approx(0.02)
 
@@ -70,6 +71,7 @@ def test_saved_files_give_blank_outcomes_the_full_fit(tmp_path, fitting):
         "weight_x",
         "sd_intercept",
         "sd_x",
+        "row",
     ]
 
     found = run_json(*fitting(table), "-o", out, "--no-report")
@@ -78,6 +80,8 @@ def test_saved_files_give_blank_outcomes_the_full_fit(tmp_path, fitting):
         "weights.csv",
         "result.json",
         "run.json",
+        "model.json",
+        "units",
     }
     saved = tw.load_results(out)
     rows, full = saved.predictions, logit("y ~ x", table).fit(disp=0)

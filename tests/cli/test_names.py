@@ -34,7 +34,7 @@ def test_sessions_mice_and_metadata(tmp_path):
     metadata = pd.DataFrame({"session": NAMES, "mouse": NAMES, "=[b]\n": NAMES})
     metadata.to_csv(tmp_path / "study/metadata.csv", quoting=csv.QUOTE_ALL)
     result = run("analyze", tmp_path / "study", "-o", out, "--by", "=[b]", "--no-report", status=1)
-    check_terminal(result.output)
+    assert r"\x1b[2Jgone" in result.output and not re.search("[\x1b\r]", result.output)
     check_spreadsheets(out)
     assert all(re.fullmatch(r"\w[\w.-]*", path.name, re.ASCII) for path in (out / "sessions").iterdir())
     saved = tw.load_results(out)

@@ -32,7 +32,8 @@ def metadata(paths, table=None):
 def test_sessions_of_every_form_are_found_and_nothing_else(tmp_path):
     make(tmp_path, "deep/er/one.CSV", "cut.nwb", "half/licks.csv", "full/Licks.csv", "full/rewards.csv")
     make(tmp_path, "full/stimulus_presentations.parquet", ".git/a.csv", "._b.csv", "~$c.xlsx", "notes.txt")
-    make(tmp_path, "metadata.csv", "out/a.csv", "old/sessions/a.csv")
+    make(tmp_path, "metadata.csv", "old/edited/a.csv", "old/sessions/a.csv")
+    write(tmp_path / "old/sessions/a.json", '{"tool": "trialwise"}')
     write(tmp_path / "old/run.json", '{"tool": "trialwise"}')
     write(tmp_path / "full/true_weights.csv", "bias,visual\n1,2\n")
     write(tmp_path / "deep/run.json", '["trialwise"]')

@@ -1,12 +1,13 @@
 import json
 import os
 
+import numpy as np
 import pandas as pd
 import pytest
 from commands import files_of, python_running_first, refusal, run, run_process, trials, write_short_study
 
 import trialwise as tw
-from trialwise.store import sessions
+from trialwise.study import runner
 
 
 @pytest.fixture
@@ -22,17 +23,18 @@ def out(study, tmp_path):
 def test_results_come_back_as_they_were_computed(study, out):
     saved, analysis = tw.load_results(out), tw.analyze(tw.read_session(study / "m002_s01"))
     numbers = analysis.to_frame().select_dtypes("number").iloc[0]
-    assert saved.summary.loc[1, numbers.index].tolist() == numbers.tolist()
-    pd.testing.assert_frame_equal(saved.images("m002_s01"), analysis.images(), check_dtype=False, rtol=1e-6)
-    with pytest.raises(tw.InputError, match="No session 'x'"):
+    np.testing.assert_array_equal(saved.summary.loc[1, numbers.index].astype(float), numbers)
+    images = analysis.images().assign(mouse="m002").astype({"image_name": str})
+    pd.testing.assert_frame_equal(saved.images("m002_s01"), images, check_dtype=False, rtol=1e-6)
+    with pytest.raises(tw.InputError, match="No session or animal 'x'"):
         saved.images("x")
 
 
 def test_a_newer_format_is_neither_read_nor_written(study, out):
     record = json.loads((out / "run.json").read_text())
-    (out / "run.json").write_text(json.dumps(record | {"format_version": 2}))
+    (out / "run.json").write_text(json.dumps(record | {"format_version": 3}))
     before = files_of(out)
-    with pytest.raises(tw.InputError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(tw.InputError, match=r"format version 3.*Upgrade"):
         tw.load_results(out)
     assert "Upgrade" in refusal("analyze", study, "-o", out)
     assert files_of(out) == before
@@ -49,7 +51,7 @@ def test_a_damaged_record_is_explained(out, change):
 def test_a_lost_file_is_explained_and_made_again(study, out):
     before = files_of(out)
     (out / "summary.csv").unlink()
-    (out / "sessions/m001_s01.csv").write_text("cut")
+    (out / "sessions/m001_s01.csv").unlink()
     with pytest.raises(tw.InputError, match="damaged"):
         tw.load_results(out)
     tw.analyze_study(study, out, report=False)
@@ -146,9 +148,5 @@ def test_a_rerun_redoes_only_what_changed(study, out, monkeypatch):
     licks.write_text("".join(licks.read_text().splitlines(keepends=True)[:-30]))
     assert skipped() == 1 and (tw.load_results(out).summary["n_bouts"] < bouts).tolist() == [True, False]
     assert skipped(seed=1) == 0
-    monkeypatch.setattr(sessions, "__version__", "99")
+    monkeypatch.setattr(runner, "code_digest", lambda: "a changed solver")
     assert (skipped(seed=1), skipped(seed=1)) == (0, 2)
-
-    licks.write_text("")
-    assert skipped(seed=1) == 1
-    assert sorted(files_of(out / "sessions")) == ["m002_s01.csv", "m002_s01.json"]

@@ -27,4 +27,4 @@ def test_a_fit_and_its_score():
 @pytest.mark.parametrize("command", ["analyze", "fit", "score"])
 def test_their_reports_can_be_rebuilt(command, tmp_path):
     results = tw.load_results(shutil.copytree(FORMAT_1 / command, tmp_path / command))
-    assert "How sure is that?" in tw.write_report(results).read_text(encoding="utf-8")
+    assert "Methods" in tw.write_report(results).read_text(encoding="utf-8")

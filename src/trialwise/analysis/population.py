@@ -224,7 +224,7 @@ def _cohort(
     values = values.where(np.isfinite(values))
     counts = values.count()
     if ids.isna().any():
-        unknown = units.iloc[:, 0][ids.isna()]
+        unknown = units.get("session", units.index.to_series())[ids.isna()]
         which = "" if len(unknown) == len(units) else f" for {listing(unknown, most=3)}"
         note = (
             f"Mouse ids are unknown{which}, so these are means over sessions, without intervals, contrasts or a "

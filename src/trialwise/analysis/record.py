@@ -101,15 +101,22 @@ def unit_named(name: object, names: list[str]) -> str:
     return str(name)
 
 
-def add_shared_measures(records: list[UnitRecord], models: tuple[Model, ...]) -> None:
-    """Complete each record with what needs them all, such as states that are matched across animals."""
+def add_shared_measures(records: list[UnitRecord], models: tuple[Model, ...]) -> dict[str, Any]:
+    """Complete each record with what needs them all, such as states that are matched across animals.
+
+    Gives the tables that this changed, by unit and model.
+    """
+    changed: dict[str, Any] = {}
     if not records:
-        return
+        return changed
     scale = pd.DataFrame([record.details["scale"] for record in records]).mean().dropna().to_dict()
     for model in models:
         found = model.across_units([record.tables[model.name] for record in records], scale)
         for record, measures in zip(records, found, strict=True):
             record.row.update(measures)
+            if measures:
+                changed.setdefault(record.name, {})[model.name] = record.tables[model.name]
+    return changed
 
 
 def parameter_frames(

@@ -46,8 +46,7 @@ class SavedModel:
                 "name": record.name,
                 "group": named[record.name].animal,
                 "labels": {key: named[record.name].labels[key] for key in keys},
-                **{key: record.details[key] for key in ("fills", "unseen", "last_session")},
-                "predictors": {name: fit["predictor"] for name, fit in record.details["fits"].items()},
+                **{key: record.details[key] for key in ("fills", "unseen", "last_session", "predictors")},
             }
             for record in records
         ]

@@ -252,7 +252,6 @@ def analyze_with(session: Session, settings: SessionSettings) -> SessionAnalysis
         {name: Way(split, Dependence(ordered=True)) for name, split in splits.items()},
         verdict_split="forecast",
         ablated=[model.name for model in models if model.name != _FIXED],
-        in_folds=settings.all_models(settings.prior_sd / scale, starts=1),
     )
     return SessionAnalysis(session, analyse_unit(problem, terms, plan), events)
 

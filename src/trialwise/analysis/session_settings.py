@@ -48,10 +48,10 @@ class SessionSettings:
         check_terms(self.predictors)
         self.all_models()
 
-    def all_models(self, prior_sd: ArrayLike | None = None, starts: int | None = None) -> tuple[Model, ...]:
+    def all_models(self, prior_sd: ArrayLike | None = None) -> tuple[Model, ...]:
         """The paper's two, under its prior, and any others under their own."""
         prior_sd = self.prior_sd if prior_sd is None else prior_sd
-        papers = chosen_models(FOR_LICKING, prior_sd=prior_sd, starts=starts or self.starts)
+        papers = chosen_models(FOR_LICKING, prior_sd=prior_sd, starts=self.starts)
         return chosen_models([*papers, *self.models], states=self.states, seed=self.seed)
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What fitting a table gives: a view of its units' records."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -88,7 +88,8 @@ class TableFit:
 
     def unit(self, name: str | None = None) -> UnitRecord:
         """One animal's record, or the whole table's."""
-        return self.records[self.unit_names.index(unit_named(name, self.unit_names))]
+        record = self.records[self.unit_names.index(unit_named(name, self.unit_names))]
+        return replace(record, row=self.summary[self.summary["unit"] == record.name].to_dict("records")[0])
 
     @cached_property
     def summary(self) -> pd.DataFrame:

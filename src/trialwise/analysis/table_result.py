@@ -98,12 +98,14 @@ def bits_difference(name: str, a: CrossValidation, b: CrossValidation) -> Row:
 
 
 def with_odds(weights: pd.DataFrame) -> pd.DataFrame:
-    """Add odds ratios to a table of weights."""
-    names = {"odds_ratio": "weight", "odds_ratio_low": "low", "odds_ratio_high": "high"}
-    with np.errstate(over="ignore"):
-        return weights.assign(
-            **{new: np.exp(weights[old].astype(float)) for new, old in names.items() if old in weights}
-        )
+    """Add odds ratios to the rows of a table of weights that have none."""
+    found = {}
+    for new, old in {"odds_ratio": "weight", "odds_ratio_low": "low", "odds_ratio_high": "high"}.items():
+        if old in weights:
+            with np.errstate(over="ignore"):
+                found[new] = np.exp(weights[old].astype(float))
+            found[new] = weights[new].fillna(found[new]) if new in weights else found[new]
+    return weights.assign(**found)
 
 
 def fit_entry(record: UnitRecord, model: str) -> Row:

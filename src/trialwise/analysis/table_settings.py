@@ -61,8 +61,6 @@ class TableSettings:
             name: getattr(self, name) for name in ("prior_sd", "sigma", "session_sigma", "seed", "states")
         }
         wanted = [*(self.models or FOR_ORDERED_TABLES * bool(self.ordered))]
-        wanted += ["switching"] * (bool(self.states) and not any("switching" in str(name) for name in wanted))
-        wanted += ["dynamic"] * (self.sigma is not None or self.session_sigma is not None)
         found = chosen_models(wanted, **options)
         everything = list(self.models) == ["all"] and not self.states and self.ordered is False
         return tuple(model for model in found if not (everything and model.needs_order))

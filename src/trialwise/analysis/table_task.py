@@ -1,7 +1,7 @@
 """One unit of a table, from its own rows to its record. This is what a worker is sent."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,12 +10,12 @@ import pandas as pd
 
 from trialwise.analysis.record import DESIGN, UnitRecord
 from trialwise.analysis.split_choice import Choice, choose_split
+from trialwise.analysis.table_result import with_odds
 from trialwise.analysis.table_settings import TableSettings
 from trialwise.analysis.table_units import PreparedTable, Unit
 from trialwise.analysis.unit import Plan, Row, UnitAnalysis, analyse_unit
 from trialwise.arrays import Bools, Floats, Ints
 from trialwise.errors import InputError, counted
-from trialwise.models.fit import Fit
 from trialwise.models.problem import Problem, as_problem
 from trialwise.models.registry import BASELINE
 from trialwise.outcomes import has_outcome
@@ -26,6 +26,7 @@ from trialwise.validation.results import CrossValidation, quiet_auc
 
 TELLING_GAP = 0.02  # In AUC, between two splits that the rows' order leaves open.
 _FEWEST_OF_EACH = 5  # Outcomes of an animal among others, whose mean it would otherwise only blur.
+_FLAT_PRIOR_SD, _PRIOR_UNFELT = 1e4, 100_000  # The second is in rows.
 _MOST_COLUMNS_KEPT = 30
 _AMPLE = 1000  # With so many of each outcome for each weight, random folds give the in-sample AUC.
 
@@ -110,6 +111,7 @@ class TableTask:
     def record(self) -> UnitRecord:
         analysis, y, headline = self.analysis, self.problem.outcomes, self.analysis.plan.headline
         tables = analysis.tables()
+        tables[BASELINE]["weights"] |= self._odds_ratios(tables[BASELINE]["weights"])
         row: Row = {
             "status": "ok",
             "message": None,
@@ -135,7 +137,7 @@ class TableTask:
             ],
             "last_session": None if self.sessions is None else self.sessions[-1],
             "cv": {split: self._about(analysis.cv[BASELINE, split]) for split in analysis.plan.splits},
-            "fits": {name: self._about_fit(fit) for name, fit in analysis.fits.items()},
+            "predictors": {name: fit.predictor().to_dict() for name, fit in analysis.fits.items()},
         }
         return UnitRecord(
             self.name, row, tables, details | {"values": list(analysis.trial_values())}, self._trials
@@ -160,6 +162,21 @@ class TableTask:
     def _design(self, training: Bools) -> Floats:
         X = self.encoding.design(self.trials, self._fills(training))
         return X if len(X) == len(self.shown) else X[self.shown]
+
+    def _odds_ratios(self, weights: dict[str, Any]) -> dict[str, Any]:
+        """Those of maximum likelihood, as other software gives them, where the prior is ours and barely felt."""
+        plan, problem = self.analysis.plan, self.problem
+        if (
+            self.settings.prior_sd is None
+            and not any(weights["set_by_prior"])
+            and len(problem.y) < _PRIOR_UNFELT
+        ):
+            flat = replace(plan.models[0], prior_sd=_FLAT_PRIOR_SD / problem.columns.scale)
+            fit = flat.solve(replace(problem, centred=True))
+            weights = (
+                fit.tables(plan.splits[plan.headline].dependence)["weights"] if fit.converged else weights
+            )
+        return with_odds(pd.DataFrame(weights)).filter(like="odds_ratio").to_dict("list")
 
     def _not_findings(self, weights: dict[str, Any]) -> list[str]:
         """Weights that the prior sets, or that stand in for a redundant column's too, stay out of means."""
@@ -194,11 +211,6 @@ class TableTask:
     @staticmethod
     def _about(cv: CrossValidation) -> Row:
         return {"description": cv.split, "fold_rates": cv.fold_rates.tolist()}
-
-    def _about_fit(self, fit: Fit) -> Row:
-        folds = (self.analysis.cv[fit.model, split].converged for split in self.analysis.plan.splits)
-        converged = {"converged": bool(fit.converged), "folds_converged": all(folds)}
-        return {"log_evidence": fit.log_evidence, **converged, "predictor": fit.predictor().to_dict()}
 
     def _trials(self) -> pd.DataFrame:
         analysis, y, n = self.analysis, self.trials.y[self.shown], len(self.shown)

@@ -1,5 +1,6 @@
 """From a table to its units: the whole table or, under `ordered` with `group`, each animal in time order."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -160,11 +161,14 @@ def prepare(
     dividing = {
         name: Labels.of(frame[name]) for name in (*settings.by, *settings.trend, *carried * settings.apart)
     }
-    if any(
-        len(labels.names) > max(len(timeline.animals), len(y) / _ROWS_A_UNIT) for labels in dividing.values()
-    ):
-        raise InputError(f"{listing(dividing)} has too many values: each would leave a few trials to fit.")
-    units = [unit for unit in timeline.units(dividing) if has_outcome(y[unit.rows]).any()]
+    divided = list(
+        itertools.islice(timeline.units(dividing), most := len(timeline.animals) + len(y) // _ROWS_A_UNIT + 1)
+    )
+    if len(divided) == most:
+        raise InputError(
+            f"{listing([*settings.by, *settings.trend])} has too many values: each leaves a few trials to fit."
+        )
+    units = [unit for unit in divided if has_outcome(y[unit.rows]).any()]
     return PreparedTable(settings, replace(timeline, y=y), encoding, units, int(dropped.sum()), notes)
 
 

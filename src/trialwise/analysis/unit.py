@@ -38,7 +38,6 @@ class Plan:
     verdict_split: str
     ablated: Sequence[str] = ()  # Models, by name.
     ablate_held_out: bool = False  # Whether even a model that has evidence is ablated by held-out bits.
-    in_folds: Sequence[Model] = ()  # Cheaper settings of the same models, for cross-validation.
 
     @property
     def headline(self) -> str:
@@ -121,7 +120,15 @@ class UnitAnalysis:
 
     def details(self) -> Row:
         scale = dict(zip(self.problem.names, self.problem.columns.scale.tolist(), strict=True))
-        return {"splits": list(self.plan.splits), "scale": scale}
+        fits = {
+            name: {
+                "log_evidence": fit.log_evidence,
+                "converged": bool(fit.converged),
+                "folds_converged": all(self.cv[name, split].converged for split in self.plan.splits),
+            }
+            for name, fit in self.fits.items()
+        }
+        return {"splits": list(self.plan.splits), "scale": scale, "fits": fits}
 
     def trial_values(self) -> dict[str, Floats]:
         return {key: values for fit in self.fits.values() for key, values in fit.trial_values().items()}
@@ -135,7 +142,7 @@ def analyse_unit(problem: Problem, terms: Mapping[str, Sequence[int]], plan: Pla
     cv = {
         (found.model, name): found
         for name, way in plan.splits.items()
-        for found in validate(list(plan.in_folds or plan.models), problem, *way)
+        for found in validate(list(plan.models), problem, *way)
     }
     fits, ablations = {model.name: model.solve(problem) for model in plan.models}, {}
     for model in plan.models:

@@ -24,7 +24,7 @@ from trialwise.models.registry import BASELINE
 from trialwise.store.folder import Folder, located
 from trialwise.store.formats import csv_chunks, from_json, json_text, read_csv, text_columns
 from trialwise.store.migrations import Run, read_run
-from trialwise.store.units import load_unit
+from trialwise.store.units import MATCHED, load_unit
 
 RESULT, MODEL = "result.json", "model.json"
 _SUMMARY_TEXT = (
@@ -84,7 +84,10 @@ class Results:
     def unit(self, name: str | None = None) -> UnitRecord:
         """One session's or animal's record. The name may be left out if there is only one."""
         name = unit_named(name, self.unit_names)
-        return load_unit(self.folder, self.run, name, self._unit_files[name])
+        record = load_unit(self.folder, self.run, name, self._unit_files[name])
+        record.row.update(self._summary_rows.get(name, {}))
+        record.tables.update(self._matched.get(name, {}))
+        return record
 
     def table(self, name: str) -> pd.DataFrame | None:
         """One of the folder's tables, such as "contrasts" or "transitions", if it has it."""
@@ -94,6 +97,15 @@ class Results:
             return read_csv(located(self.folder, self.run, f"{name}.csv"), self.run["text_columns"][name])
         except (ValueError, OSError) as error:
             raise error if isinstance(error, InputError) else self._damage(f"{name}.csv", error) from None
+
+    @cached_property
+    def _summary_rows(self) -> dict[str, Any]:
+        rows = self.summary.to_dict("records") if "summary.csv" in self.run["files"] else []
+        return {row["session" if self.run["command"] == "analyze" else "unit"]: row for row in rows}
+
+    @cached_property
+    def _matched(self) -> dict[str, Any]:
+        return self._json(MATCHED) if MATCHED in self.run["files"] else {}
 
     @property
     def _unit_files(self) -> dict[str, str]:

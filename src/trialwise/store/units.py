@@ -26,6 +26,7 @@ from trialwise.store.ledger import checksum_of
 from trialwise.store.migrations import Run
 
 SESSIONS, UNITS = "sessions/{}.csv", "units/{}.parquet"
+MATCHED = "matched.json"
 _EXACT = ("time", "stimulus_presentations_id")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 

@@ -26,7 +26,7 @@ def predicted(folder: Path, table: Path, models: Sequence[str], na: Sequence[str
     kinds = optional | dict.fromkeys(saved.label_columns, "labels")
     for name in set(saved.encoding.columns) - {saved.saved["outcome"]}:
         kinds[name] = "numbers" if saved.encoding.numeric.get(name) else "labels"
-    origin = Origin([table], "keep", [*settings["na"], *na], settings["header"])
+    origin = Origin([table], settings["case"], [*settings["na"], *na], settings["header"])
     frame = origin.read(table, kinds, [name for name in kinds if name in optional or name == FILE], rest=True)
     named = frame if FILE in frame else frame.assign(**{FILE: plain_name(table)})
     found = {f"{name}_prediction": p for name, p in saved.predict(named, models or saved.models).items()}

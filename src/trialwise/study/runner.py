@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from trialwise.analysis.record import UnitRecord
+from trialwise.analysis.record import UnitRecord, add_shared_measures
 from trialwise.analysis.unit import Row
 from trialwise.arrays import check_whole
 from trialwise.errors import InputError, listing, warn
 from trialwise.fan_out import Outcomes, available_cores, on_cores, on_executor
+from trialwise.models.model import Model
 from trialwise.options import worded
-from trialwise.store.units import UNITS, Packed, UnitStore, code_digest, labelled, pack, unpacked
+from trialwise.store.formats import json_text
+from trialwise.store.units import MATCHED, UNITS, Packed, UnitStore, code_digest, labelled, pack, unpacked
 from trialwise.version import __version__
 
 _WORK_PER_WORKER = 80_000  # Trials times models. Starting a worker takes about as long as analysing so many.
@@ -48,7 +50,7 @@ class Workers:
 
 
 def run_units(
-    jobs: Sequence[Job], workers: Workers, store: UnitStore | None
+    jobs: Sequence[Job], models: tuple[Model, ...], workers: Workers, store: UnitStore | None
 ) -> tuple[list[UnitRecord], dict[str, Row]]:
     """The record of each unit that could be analysed, and every unit's row of the summary."""
     done: dict[str, UnitRecord | Row] = {}
@@ -76,9 +78,16 @@ def run_units(
         raise InputError("The executor stopped working. What is finished is kept: run again to resume.")
     found = {job.name: done[job.name] for job in jobs}
     records = [record for record in found.values() if isinstance(record, UnitRecord)]
+    complete(records, models, store)
     if store:
         _name_those_that_left(store, {record.name for record in records})
     return records, {name: own.row if isinstance(own, UnitRecord) else own for name, own in found.items()}
+
+
+def complete(records: list[UnitRecord], models: tuple[Model, ...], store: UnitStore | None) -> None:
+    """What depends on the other units is saved apart, so that each unit's own files stay reusable."""
+    if (changed := add_shared_measures(records, models)) and store:
+        store.folder.stage({MATCHED: json_text(changed).encode()})
 
 
 def _fingerprint(job: Job) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from trialwise.analysis.frames import as_list, as_numbers
 from trialwise.analysis.population import population
-from trialwise.analysis.record import UnitRecord, add_shared_measures, parameter_frames
+from trialwise.analysis.record import UnitRecord, parameter_frames
 from trialwise.analysis.session import SUMMARY_COLUMNS, analyze_with
 from trialwise.analysis.session_settings import SessionSettings
 from trialwise.analysis.unit import Row
@@ -118,8 +118,7 @@ def analyze_study(
     ]
     with opened(path, "analyze", [*STUDY_FILES, *[REPORT] * report]) as folder:
         store = UnitStore(folder, SESSIONS)
-        records, rows = run_units(tasks, workers, store)
-        add_shared_measures(records, chosen.all_models())
+        records, rows = run_units(tasks, chosen.all_models(), workers, store)
         summary, renamed = _summary(sources, rows, labels)
         options = {"by": [*map(renamed, by)], "trend": [*map(renamed, trend)], "open_loop": open_loop}
         options = chosen.to_dict() | options

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from trialwise.analysis.frames import as_frame, as_list, as_names, check_roles
-from trialwise.analysis.record import UnitRecord, add_shared_measures
+from trialwise.analysis.record import UnitRecord
 from trialwise.analysis.scores import TableScores
 from trialwise.analysis.table_fit import TableFit
 from trialwise.analysis.table_metadata import with_metadata
@@ -31,7 +31,7 @@ from trialwise.store.folder import REPORT, Folder, opened
 from trialwise.store.formats import json_text
 from trialwise.store.results import MODEL, RESULT, TableResults, population_tables, save_run
 from trialwise.store.units import UNITS, UnitStore, pack
-from trialwise.study.runner import Job, Workers, run_units
+from trialwise.study.runner import Job, Workers, complete, run_units
 
 Names = str | Iterable[str] | None
 # A unit's record does not depend on these.
@@ -169,7 +169,7 @@ def save_scores(
 
 
 def _fitted(table: PreparedTable, workers: Workers, store: UnitStore | None) -> TableFit:
-    settings, alone = table.settings, None
+    settings, models, alone = table.settings, table.settings.all_models(), None
     if len(table.units) == 1:  # Its faults are the caller's, and there is nothing to share out or resume.
         alone = TableTask.of(table, table.units[0])
         records = [alone.record()]
@@ -177,16 +177,16 @@ def _fitted(table: PreparedTable, workers: Workers, store: UnitStore | None) -> 
         if store is not None:
             store.reserve(alone.name, alone.name, "", {})
             store.save(alone.name, pack(records[0], UNITS))
+        complete(records, models, store)
     else:
         recipe = {key: value for key, value in settings.to_dict().items() if key not in _AFTERWARDS}
         shared = json_text([recipe, table.encoding.to_dict()]).encode()
-        records, rows = run_units([_job(table, unit, shared) for unit in table.units], workers, store)
+        records, rows = run_units([_job(table, unit, shared) for unit in table.units], models, workers, store)
     if not records:
         name, row = next(iter(rows.items()))
         raise InputError(f"No {settings.group} can be scored. The first, {name!r}: {row['message']}")
     if alone is None and len(records) == 1:
         alone = TableTask.of(table, next(unit for unit in table.units if unit.name == records[0].name))
-    add_shared_measures(records, settings.all_models())
     return TableFit(table, records, rows, alone)
 
 

@@ -32,6 +32,7 @@ from trialwise.analysis.words.text import (
 from trialwise.errors import counted
 from trialwise.models.registry import BASELINE
 from trialwise.options import worded
+from trialwise.terms.encoding import INTERCEPT
 
 if TYPE_CHECKING:
     from trialwise.analysis.population import Population
@@ -103,6 +104,8 @@ def odds_table(found: Entry) -> Table:
             estimate(odds, odds_low, odds_high, "#.3g"),
             p_value(p),
         ]
+        if name == INTERCEPT:
+            cells[1] = Cell("")
         if is_missing(weight):
             cells = [Cell("none", "redundant or constant"), Cell(""), Cell("")]
         elif name in found.get("set_by_prior", ()):
@@ -163,25 +166,25 @@ def describe_fit(result: Entry, population: "Population | None", positive: objec
     entries, notes = entries_of(result), list(result["notes"])
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES - 1 :] = [f"The JSON has {len(notes) - _MOST_NOTES + 1:,} more notes."]
-    counts = " ".join([counts_sentence(result, positive), *split_sentences(result)])
+    counts = [counts_sentence(result, positive), *split_sentences(result)]
     ending = [*left_out_lines(result.get("left_out", []), "unit"), *notes]
     if population is not None and population.cohorts[0].n_sessions > 1:
         return "\n\n".join(
             [
                 describe_population(population.cohorts, population.contrasts, population.trends),
-                screen([counts, *ending]),
+                screen([*counts, *ending]),
             ]
         )
     answers, best = fit_answers(result), entries[result.get("best_model") or BASELINE]
     pairs = comparison_table([pair for pair in result["comparisons"] if pair["b"] == BASELINE])
     shown = {best["model"]: best}
     return screen(
-        [f"{answers[0].short}.", *answers[0].sentences, *result.get("verdict", ()), counts],
+        [f"{answers[0].short}.", *answers[0].sentences, *result.get("verdict", ()), *counts],
         auc_table(entries, result["threshold"]).only("AUC (", "Bits", "Pooled", "Accuracy"),
         pairs and pairs.only("AUC", "Bits"),
         odds_table(entries[BASELINE]),
         *parameter_tables(best),
-        ablation_table(entries),
+        ablation_table({BASELINE: entries[BASELINE]} | shown),
         probability_table(shown),
         short_cutoffs(shown, result["threshold"]),
         [*entry_notes(entries, result["comparisons"]), *ending],

@@ -331,7 +331,8 @@ def describe_population(cohorts: Sequence["Cohort"], contrasts: Any, trends: Any
         ]
         parts += [lines, model_table(measures, rows)]
         parts += [split_table(measures), strategy_table(measures, False)] if design else [weight_table(whole)]
-        parts.append(lost_bits_table(measures))
+        lost, best = lost_bits_table(measures), whole.verdict and whole.verdict.best
+        parts.append(lost and (lost if len(lost.head) <= 3 else lost.only(lost.head[1], best or BASELINE)))
         for table in claim_tables(contrasts, trends, whole) if contrasts is not None else ():
             clearest = sorted(table.rows, key=lambda row: 2 if row[3].key is None else row[3].key)[
                 :_MOST_CLAIMS

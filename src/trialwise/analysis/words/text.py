@@ -51,7 +51,7 @@ def is_missing(value: Any) -> bool:
 
 
 def number(value: Any, form: str = ".3f") -> str:
-    return "n/a" if is_missing(value) else format(value, form)
+    return "n/a" if is_missing(value) else format(value, form).removesuffix(".")
 
 
 def with_limits(value: Any, low: Any, high: Any, form: str = ".3f") -> str:
