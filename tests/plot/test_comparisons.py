@@ -69,6 +69,13 @@ def test_of_many_differences_the_clearest_are_drawn(ax):
     assert "6 of 15" in words(ax)
 
 
+def test_long_names_of_groups_become_letters_with_a_key(ax):
+    names = ["Slc17a7-IRES2-Cre;Camk2a-tTA;Ai93", "Vip-IRES-Cre;Ai148"]
+    tw.plot.contrast(rates(range(6), np.repeat(names, 3), [1, 2, 4, 5, 7, 8]), by="level", ax=ax)
+    assert ticks(ax.xaxis) == ["A", "B", "A − B"]
+    assert f"A: {names[0]}. B: {names[1]}." in words(ax)
+
+
 def test_a_trend_across_animals_is_the_regression_line(ax, choices):
     tw.plot.trend(choices, "static_bits", ax=ax)
     found = stats.linregress(choices.summary["age"].astype(float), choices.summary["static_bits"])

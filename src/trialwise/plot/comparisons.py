@@ -1,5 +1,6 @@
 """Pictures of claims about animals: a difference between groups, and a slope on a number."""
 
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,12 @@ from trialwise.plot.style import (
     label_ticks,
     line_styles,
     literal,
-    literals,
     note_below,
     spread,
 )
 
 _MOST_DIFFERENCES = 6
+_LONGEST_LEVEL = 14
 
 
 def contrast(
@@ -80,14 +81,14 @@ def contrast(
         if c.by == by and c.level in {*rows["a"], *rows["b"]} and c.design in (design, None)
     ]
     shown = rows.loc[sorted(rows.sort_values("p", kind="stable").index[:_MOST_DIFFERENCES])]
-    levels = dict(zip((c.level for c in groups), literals(c.level for c in groups), strict=True))
+    levels, key = _short_names([str(c.level) for c in groups])
     values = pd.concat([members(c)[0][measure] for c in groups], axis=1).to_numpy(float)
     mean, low, high = numbers([c.estimates[measure][:3] for c in groups]).T
     count = len(groups) + len(shown)
 
-    size = (min(max(5.4, 1.6 + 0.7 * count), 14), 4.2 + 0.035 * max(map(len, levels.values())))
+    size = (min(max(5.4, 1.6 + 0.7 * count), 14), 4.3 + 0.15 * len(key))
     ax = axes(ax, size, xlabel=literal(by), ylabel=_title(measure, groups[0].estimates))
-    places, colours = np.arange(len(groups)), [style["color"] for style in line_styles([*map(str, levels)])]
+    places, colours = np.arange(len(groups)), [style["color"] for style in line_styles(list(levels))]
     x = places - 0.1 + 0.25 * spread(len(values))[:, np.newaxis]
     linked = np.isfinite(values).sum(axis=1) > 1
     draw_animals(ax, x[linked], values[linked])
@@ -106,9 +107,7 @@ def contrast(
     )
     pairs = [f"{levels[a]} − {levels[b]}" for a, b in zip(shown["a"], shown["b"], strict=True)]
     animals = counted(int(np.isfinite(values).any(axis=1).sum()), "animal")
-    label_ticks(
-        ax, [*levels.values(), *(pair.replace(" − ", "\n− ") if len(pair) > 24 else pair for pair in pairs)]
-    )
+    label_ticks(ax, [*levels.values(), *pairs])
     notes = [
         f"Points: {animals}{', each joined by a line' * bool(linked.any())}.",
         f"Diamonds: means{', with 95% intervals' * bool(np.isfinite(low).any())}.",
@@ -117,8 +116,16 @@ def contrast(
         notes += _claim("Difference", rows.iloc[0], "difference")
     elif len(shown) < len(rows):
         notes.append(f"These are the clearest {len(shown)} of {len(rows)} differences.")
-    note_below(ax, notes)
+    note_below(ax, key + notes)
     return ax
+
+
+def _short_names(levels: list[str]) -> tuple[dict[str, str], list[str]]:
+    """Each level's label. Long names, whose differences would be twice as long, become letters with a key."""
+    if max(map(len, levels)) <= _LONGEST_LEVEL:
+        return {level: literal(level) for level in levels}, []
+    letters = dict(zip(levels, ascii_uppercase, strict=False))
+    return letters, [f"{letter}: {literal(level, 64)}." for level, letter in letters.items()]
 
 
 def trend(

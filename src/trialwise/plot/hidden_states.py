@@ -29,6 +29,7 @@ from trialwise.plot.sources import (
     animal_codes,
     chosen,
     cohort_of,
+    every_unit,
     is_results,
     is_several,
     members,
@@ -52,7 +53,6 @@ from trialwise.plot.style import (
     swatch,
 )
 from trialwise.plot.thinning import moving_mean, series_points
-from trialwise.store.results import Results as Loaded
 
 _MOST_SWITCHES = 40
 
@@ -253,16 +253,10 @@ def transitions(
 
 def _mean_transitions(result: Results, model: str) -> Floats:
     """Each animal counts once, however many units it has."""
-    moves: Any = (
-        result.table("transitions")
-        if isinstance(result, Loaded)
-        else result.parameter_tables()["transitions"]
-    )
-    moves = moves[moves["model"] == model]
-    names = moves[next(key for key in ("unit", "group", "session") if key in moves)]
-    animals = names.map(dict(zip(result.unit_names, animal_codes(result, None), strict=True)))
+    units = zip(every_unit(result, None, "transitions"), animal_codes(result, None), strict=True)
+    moves = pd.concat(pd.DataFrame(own.tables[model]["transitions"]).assign(animal=k) for own, k in units)
     ends = ["matched_state", "matched_to_state"]
-    by_animal = moves.groupby([*ends, animals])["probability"].mean()
+    by_animal = moves.groupby([*ends, "animal"])["probability"].mean()
     return by_animal.groupby(level=ends).mean().unstack().to_numpy(float)
 
 

@@ -100,6 +100,7 @@ def psychometric(
     first = parts[0]
     ax = axes(ax, (5.2, 4.4), xlabel=literal(first.predictor, 60), ylabel="Share of positive outcomes")
     probability_axis(ax)
+    ax.locator_params("x", nbins=5)
     for (name, curve), style in zip(
         (item for part in parts for item in part.curves.items()), styles, strict=True
     ):

@@ -37,7 +37,7 @@ _BY_SIZE = (ORANGE, BLUE, PURPLE)
 _STATES = (ORANGE, GREEN, BLUE, PURPLE, VERMILION, SKY, INK, GREY)
 _DASHES = ("-", "--", "-.", ":")
 _LONGEST_NAME = 32
-_SMALLEST_TYPE = 6
+_SMALLEST_TYPE, _SMALLEST_TICK = 7, 5
 _LETTER_WIDTH = 0.6  # As a share of the type's size. Measuring each label would cost more than drawing it.
 
 SQUARE, WIDE, OBLONG = (5.0, 4.8), (7.0, 3.4), (5.6, 3.9)
@@ -174,7 +174,7 @@ def label_ticks(ax: Axes, labels: Sequence[str]) -> None:
     """Label the positions 0, 1, 2... on the x axis, slanted or upright and smaller if they would touch."""
     size = 0.9 * float(rcParams["font.size"])
     room = _points_wide(ax) / (len(labels) + 0.2)
-    look: dict[str, Any] = {"fontsize": min(size, max(room * 0.9, _SMALLEST_TYPE - 1))}
+    look: dict[str, Any] = {"fontsize": min(size, max(room * 0.9, _SMALLEST_TICK))}
     if max(map(len, labels)) * size * _LETTER_WIDTH > room:
         slanted = room > 2 * size
         look |= {"rotation": 35 if slanted else 90, "rotation_mode": "anchor", "ha": "right"}
