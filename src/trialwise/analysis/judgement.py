@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from trialwise.analysis.unit import Row, with_ends
+from trialwise.analysis.rows import Row, with_ends
 from trialwise.analysis.words.text import is_missing
 from trialwise.arrays import Floats, Ints, is_number
 from trialwise.errors import InputError
@@ -100,7 +100,10 @@ def decision_entry(
         and _miscalibrated(found)
     ):
         measures, found = {}, {}
-        note = "Its values lie between 0 and 1, but they are far from the chances of the outcome, so it counts as a marker."
+        note = (
+            "Its values lie between 0 and 1, but they are far from the chances of the outcome, so it "
+            "counts as a marker."
+        )
     for name in MEASURES:
         entry |= with_ends(name, *((found[name].value, *found[name]) if found else [math.nan] * 3))
 

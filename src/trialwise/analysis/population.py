@@ -148,7 +148,7 @@ def population(
     Parameters
     ----------
     summary : DataFrame
-        A row a session or an animal, as in `summary.csv`. The column `mouse`, or else `group`, names the animal.
+        As in `summary.csv`. The column `mouse`, or else `group`, names the animal.
     by : str or several, optional
         Columns, such as the session type or genotype, whose values to summarise and contrast.
     seed : int
@@ -227,7 +227,8 @@ def _cohort(
         unknown = units.get("session", units.index.to_series())[ids.isna()]
         which = "" if len(unknown) == len(units) else f" for {listing(unknown, most=3)}"
         note = (
-            f"Mouse ids are unknown{which}, so these are means over sessions, without intervals, contrasts or a "
+            f"Mouse ids are unknown{which}, so these are means over sessions, without intervals, "
+            "contrasts or a "
             "test of mouse identity. Give the ids with " + worded("metadata=.")
         )
         estimates = {

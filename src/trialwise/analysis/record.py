@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trialwise.analysis.measures import models_in
-from trialwise.analysis.unit import Row
+from trialwise.analysis.rows import Row
 from trialwise.arrays import Floats
 from trialwise.errors import InputError, listing
 from trialwise.models.fit import Tables, sigmoid
@@ -64,7 +64,7 @@ class UnitRecord:
 
     @property
     def design(self) -> pd.DataFrame:
-        """A table's design, on the user's own scale. It is empty for licking, and for very wide designs."""
+        """A table's design, on the user's own scale. Licking has none, and at most 30 columns are kept."""
         names = [name for name in self.trials if name.startswith(DESIGN)]
         return self.trials[names].rename(columns=lambda name: name.removeprefix(DESIGN))
 

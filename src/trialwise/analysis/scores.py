@@ -25,7 +25,7 @@ from trialwise.analysis.judgement import (
     decision_entry,
     paired_entries,
 )
-from trialwise.analysis.unit import Row
+from trialwise.analysis.rows import Row
 from trialwise.analysis.words.scores import describe_scores
 from trialwise.arrays import Floats, as_floats, outgrows_floats
 from trialwise.errors import InputError, counted, listing, warn
@@ -209,7 +209,8 @@ def _subgroups(
     labels, found, rows = Labels.of(column), {}, []
     if len(labels.names) > MOST_SUBGROUPS:
         raise InputError(
-            f"The column {column.name!r} has {len(labels.names):,} values. The limit is {MOST_SUBGROUPS} subgroups."
+            f"The column {column.name!r} has {len(labels.names):,} values. The limit is "
+            f"{MOST_SUBGROUPS} subgroups."
         )
     for code, level in enumerate(labels.names):
         own = np.where(labels.codes == code, y, np.nan)
@@ -263,7 +264,8 @@ def _with_labels(frame: pd.DataFrame, labels: Any, key: str | None, wanted: list
     ):
         if len(lone):
             warn(
-                f"Left out {counted(len(lone), 'row')} with no {lacking}: {key} {listing(lone.fillna('(blank)'))}."
+                f"Left out {counted(len(lone), 'row')} with no {lacking}: {key} "
+                f"{listing(lone.fillna('(blank)'))}."
             )
     added = other.drop(columns=key).reindex(rows.fillna(-1).astype(int)).reset_index(drop=True)
     return frame.drop(columns=added.columns, errors="ignore").join(added)

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from trialwise.analysis.record import UnitRecord, unit_named
+from trialwise.analysis.rows import Row, with_ends
 from trialwise.analysis.session_settings import SessionSettings
 from trialwise.analysis.session_terms import design_with
-from trialwise.analysis.unit import Plan, Row, UnitAnalysis, Way, analyse_unit, with_ends
+from trialwise.analysis.unit import Plan, UnitAnalysis, Way, analyse_unit
 from trialwise.analysis.words.licking import SPLITS
 from trialwise.analysis.words.study import describe_session
 from trialwise.arrays import Floats
@@ -259,7 +260,7 @@ def analyze_with(session: Session, settings: SessionSettings) -> SessionAnalysis
 def _events(session: Session) -> pd.DataFrame:
     table, flags = session.table, table_flags(session.table)
     reward_rate, bout_rate = rolling_rates(session)
-    marks = {
+    marks: dict[str, Any] = {
         name: flags[name].astype(np.int64)
         for name in ("is_change", "is_omission", "bout_end")
         if name in flags

@@ -13,6 +13,7 @@ from trialwise.analysis.judgement import Judgement
 from trialwise.analysis.measures import SPLIT_TITLES
 from trialwise.analysis.population import Population, population
 from trialwise.analysis.record import UnitRecord, parameter_frames, unit_named
+from trialwise.analysis.rows import Row
 from trialwise.analysis.saved_model import SavedModel
 from trialwise.analysis.table_result import (
     bits_difference,
@@ -27,7 +28,6 @@ from trialwise.analysis.table_result import (
 from trialwise.analysis.table_simulation import simulate_table
 from trialwise.analysis.table_task import TableTask
 from trialwise.analysis.table_units import PreparedTable, Unit
-from trialwise.analysis.unit import Row
 from trialwise.analysis.verdict import Verdict, choose
 from trialwise.analysis.words.fits import describe_fit
 from trialwise.arrays import Floats
@@ -236,7 +236,7 @@ class TableFit:
         return pd.concat([theirs, ours], axis=1)
 
     def trial_weights(self) -> pd.DataFrame:
-        """On each row of the table: the dynamic model's weights and their SDs, and any state probabilities."""
+        """On each row of the table: the dynamic weights and their SDs, and any state probabilities."""
         if not (names := self.records[0].details["values"]):
             raise InputError("Weights for each trial need the dynamic model: pass ordered=True.")
         frame, settings = pd.DataFrame(self._gathered(names), copy=False), self.table.settings
@@ -300,7 +300,7 @@ class TableFit:
         description = " or ".join(
             dict.fromkeys(r.details["cv"][r.splits[0]]["description"] for r in self.records)
         )
-        found = {
+        found: Row = {
             "model": name,
             "cv": self.split,
             "cv_description": description,

@@ -16,7 +16,7 @@ from trialwise.analysis.judgement import (
     paired_entries,
 )
 from trialwise.analysis.record import UnitRecord
-from trialwise.analysis.unit import Row, with_ends
+from trialwise.analysis.rows import Row, with_ends
 from trialwise.arrays import Floats
 from trialwise.metrics.calibration import Summed
 from trialwise.metrics.curves import trapezoid_area
@@ -112,7 +112,7 @@ def fit_entry(record: UnitRecord, model: str) -> Row:
     """One unit's fit: its weights by column, and the model's other tables as rows."""
     about, tables = record.details["fits"][model], record.tables[model]
     weights = with_odds(pd.DataFrame(tables["weights"]))
-    found = {key: _by_column(weights, column) for key, column in _BY_COLUMN.items()}
+    found: Row = {key: _by_column(weights, column) for key, column in _BY_COLUMN.items()}
     found["set_by_prior"] = (
         weights["column"][weights["set_by_prior"]].tolist() if "set_by_prior" in weights else []
     )

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from trialwise.analysis.record import DESIGN, UnitRecord
+from trialwise.analysis.rows import Row
 from trialwise.analysis.split_choice import Choice, choose_split
 from trialwise.analysis.table_result import with_odds
 from trialwise.analysis.table_settings import TableSettings
 from trialwise.analysis.table_units import PreparedTable, Unit
-from trialwise.analysis.unit import Plan, Row, UnitAnalysis, analyse_unit
+from trialwise.analysis.unit import Plan, UnitAnalysis, analyse_unit
 from trialwise.arrays import Bools, Floats, Ints
 from trialwise.errors import InputError, counted
 from trialwise.models.problem import Problem, as_problem
@@ -97,7 +98,8 @@ class TableTask:
         positives, n = int(self.problem.outcomes.sum()), len(self.problem.outcomes)
         if self.settings.apart and min(positives, n - positives) < _FEWEST_OF_EACH:
             raise InputError(
-                f"It has {counted(n, 'trial')}, {positives:,} positive, and a score needs {_FEWEST_OF_EACH} of each outcome."
+                f"It has {counted(n, 'trial')}, {positives:,} positive, and a score needs "
+                f"{_FEWEST_OF_EACH} of each outcome."
             )
         models, splits = self.settings.all_models(), self.choice.splits
         ablated = [model.name for model in models if self.settings.ablate]
@@ -164,7 +166,7 @@ class TableTask:
         return X if len(X) == len(self.shown) else X[self.shown]
 
     def _odds_ratios(self, weights: dict[str, Any]) -> dict[str, Any]:
-        """Those of maximum likelihood, as other software gives them, where the prior is ours and barely felt."""
+        """By maximum likelihood, as other software gives them, where the prior is ours and barely felt."""
         plan, problem = self.analysis.plan, self.problem
         if (
             self.settings.prior_sd is None
@@ -225,10 +227,9 @@ class TableTask:
         columns: dict[str, Any] = {"observed": y} | (
             {} if self.sessions is None else {"session": self.sessions}
         )
-        if self.X.shape[1] <= _MOST_COLUMNS_KEPT:
-            columns |= {
-                DESIGN + name: x for name, x in zip(self.encoding.names[1:], self.X.T[1:], strict=True)
-            }
+        design = dict(zip(self.encoding.names[1:], self.X.T[1:], strict=True))
+        kept = sorted(design, key=lambda name: "[" in name)[:_MOST_COLUMNS_KEPT]  # Numbers before levels.
+        columns |= {DESIGN + name: x for name, x in design.items() if name in kept}
         for split in analysis.plan.splits:
             fold = np.full(len(self.fitted), np.nan)
             for number, test in enumerate(analysis.cv[BASELINE, split].folds):

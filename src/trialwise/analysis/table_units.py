@@ -166,7 +166,8 @@ def prepare(
     )
     if len(divided) == most:
         raise InputError(
-            f"{listing([*settings.by, *settings.trend])} has too many values: each leaves a few trials to fit."
+            f"{listing([*settings.by, *settings.trend])} has too many values: each leaves a few trials "
+            "to fit."
         )
     units = [unit for unit in divided if has_outcome(y[unit.rows]).any()]
     return PreparedTable(settings, replace(timeline, y=y), encoding, units, int(dropped.sum()), notes)
@@ -190,7 +191,8 @@ def _starts(sessions: Labels, rows: Ints, column: str) -> Ints:
     if (again := pd.Series(codes[firsts]).duplicated().to_numpy()).any():
         place = firsts[again.argmax()]
         raise InputError(
-            f"The session {sessions.names[codes[place]]!r} comes back on row {rows[place] + 1:,}, after another. "
+            f"The session {sessions.names[codes[place]]!r} comes back on row {rows[place] + 1:,}, after "
+            "another. "
             "Put the rows in time order, or name the columns that do with time=. "
             "If there are several animals, name their column with group=."
         )

@@ -36,7 +36,8 @@ def time_ranks(column: pd.Series) -> Ints:
     readings = date_ranks(values) or [_other_ranks(values, column.name)]
     if any((other != readings[0]).any() for other in readings):
         raise InputError(
-            f"The dates in {column.name!r}, such as {listing(values, 3)}, may have the day or the month first, "
+            f"The dates in {column.name!r}, such as {listing(values, 3)}, may have the day or the month "
+            "first, "
             "and the order depends on which. Write them as 2024-03-31."
         )
     return readings[0][codes]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trialwise.analysis.rows import Row, with_ends
 from trialwise.analysis.verdict import Verdict, choose
 from trialwise.analysis.words.text import Limits
 from trialwise.arrays import Floats
@@ -20,8 +21,6 @@ from trialwise.validation.ablation import Ablation, ablate_fit
 from trialwise.validation.comparison import compare_bits
 from trialwise.validation.cross_validate import validate
 from trialwise.validation.results import CrossValidation, quiet_auc
-
-Row = dict[str, Any]
 
 
 class Way(NamedTuple):
@@ -152,7 +151,3 @@ def analyse_unit(problem: Problem, terms: Mapping[str, Sequence[int]], plan: Pla
             baseline = cv[model.name, plan.verdict_split] if held_out else None
             ablations[model.name] = ablate_fit(model, fit, terms, dependence, split, baseline)
     return UnitAnalysis(plan, fits, cv, ablations)
-
-
-def with_ends(name: str, value: float, low: float, high: float) -> Row:
-    return {name: value, f"{name}_low": low, f"{name}_high": high}

@@ -12,7 +12,8 @@ Report = Annotated[bool, Option(help="Write report.html.")]
 Case = Annotated[
     Literal["keep", "fold"] | None,
     Option(
-        help="Whether labels that differ only in letter case stay apart. [default: merge, but stop at genotypes]"
+        help="Whether labels that differ only in letter case stay apart. [default: merge, but stop at "
+        "genotypes]"
     ),
 ]
 Blanks = Annotated[Names, Option("--na", metavar="TEXT", help="Another way to write a blank, such as -999.")]

@@ -10,6 +10,7 @@ from trialwise.arrays import Bools, Floats
 from trialwise.compiled import kernel, reads, writes
 
 MEASURES = ("brier", "log_loss", "calibration_intercept", "calibration_slope")
+_CHUNK = 1 << 15
 _CERTAIN = 36.0  # A logit beyond this says nothing of calibration.
 
 
@@ -23,9 +24,12 @@ class Summed(NamedTuple):
 def probability_measures(p: Floats, positive: Bools) -> dict[str, Summed]:
     """The intercept is what every logit lacks, so 0 is right. The slope is what multiplies them, so 1 is."""
     n = len(p)
-    given = np.where(positive, p, 1 - p)
+    given = np.subtract(~positive, p)  # In place from here on: on millions of rows, new memory is the cost.
+    np.abs(given, out=given)
+    logits = 1 - p
     with np.errstate(divide="ignore"):
-        losses, logits = np.log(given), np.log(p / (1 - p))
+        losses = np.log(given)
+        np.log(np.divide(p, logits, out=logits), out=logits)
     losses *= -1 / n
     squares = np.square(np.subtract(1, given, out=given), out=given)
     squares /= n
@@ -59,7 +63,11 @@ def _fit_line(logits: Floats, positive: Bools, with_slope: bool) -> tuple[Floats
         step = np.array([pull / mass - centre * turn, turn])
         line += step / max(1.0, abs(step[0]) / 2)
         if np.abs(step).max() < (1e-2 if len(logits) > 1_000_000 else 1e-5):  # The error left is its square.
-            terms *= (logits.clip(-_CERTAIN, _CERTAIN) - centre) / spread if with_slope else 1 / mass
+            for start in range(0, len(terms) * with_slope, _CHUNK):
+                terms[start : start + _CHUNK] *= (
+                    logits[start : start + _CHUNK].clip(-_CERTAIN, _CERTAIN) - centre
+                )
+            terms /= spread if with_slope else mass
             return line, terms
     return np.full(2, np.nan), terms * np.nan
 

@@ -21,6 +21,8 @@ from trialwise.metrics.placements import (
 )
 from trialwise.metrics.results import Record
 
+_CHUNK = 1 << 15
+
 
 class Dependence(NamedTuple):
     """What the user says of the rows: the `ordered` and `groups` of `auc_interval`."""
@@ -93,7 +95,10 @@ def _error_of_sum(terms: Floats, units: Ints | None) -> tuple[float, float]:
     """The standard error of a sum of terms less their mean, and its degrees of freedom."""
     n = len(terms)
     if units is None:
-        return (math.sqrt(terms.var(ddof=1) * n), n - 1) if n >= FEWEST_UNITS else (math.nan, 0)
+        if n < FEWEST_UNITS:
+            return math.nan, 0
+        mean, parts = terms.mean(), np.array_split(terms, n // _CHUNK + 1)  # Spares a copy of them all.
+        return math.sqrt(sum(np.square(part - mean).sum() for part in parts) * n / (n - 1)), n - 1
     shares = np.bincount(units) / n
     if len(shares) < FEWEST_UNITS:
         return math.nan, 0

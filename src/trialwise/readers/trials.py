@@ -1,4 +1,4 @@
-"""Read the tables that `fit` and `predict` are given: the columns that their terms name, from several files."""
+"""Read the tables that the commands are given: the columns that their terms name, from several files."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -52,7 +52,7 @@ def read_trials(
         factors = [factor for term in terms for factor in term]
         kinds = {factor.coded: "labels" for factor in factors if factor.coded}
         kinds |= {name: "either" for factor in factors for name in factor.columns if name != factor.coded}
-        kinds = roles | kinds | {name: kind for name, kind in roles.items() if kind == "outcomes"}
+        kinds = dict(roles) | kinds | {name: kind for name, kind in roles.items() if kind == "outcomes"}
         return {
             name: kind
             for name, kind in kinds.items()

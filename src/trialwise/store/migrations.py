@@ -29,7 +29,7 @@ def read_run(folder: Path) -> Run:
             f"{folder} has format version {version}, which is newer than trialwise {__version__} reads "
             f"(version {FORMAT_VERSION}). Upgrade trialwise."
         )
-    with suppress(KeyError, TypeError, AttributeError):
+    with suppress(KeyError, TypeError, ValueError, AttributeError):
         while run["format_version"] != FORMAT_VERSION:
             run = _MIGRATIONS[run["format_version"]](folder, run)
         needed = {"files": list, "checksums": dict, "finished": bool}
@@ -37,14 +37,19 @@ def read_run(folder: Path) -> Run:
         if run["command"] in ("analyze", "fit", "score") and all(
             isinstance(run[key], kind) for key, kind in needed.items()
         ):
-            names = [*run["checksums"], *run.get("sessions", {}).values(), *run.get("units", {}).values()]
+            names = [*run["checksums"], *unit_files(run).values()]
             if not any(Path(name).anchor or ".." in Path(name).parts for name in names):
                 return run
     raise InputError(f"{folder / RUN} is damaged. Run the command again into a new folder.")
 
 
+def unit_files(run: Run) -> dict[str, str]:
+    """The table of each unit that was analysed, by its name."""
+    return dict(run.get("sessions") or run.get("units") or {})
+
+
 def _from_format_1(folder: Path, run: Run) -> Run:
-    """It had no checksums but those of per-image tables. A file newer than its record may have been edited."""
+    """Only per-image tables had checksums. Any other file may be edited, if newer than the record."""
     checksums: dict[str, int | None] = {}
     written = (folder / RUN).stat().st_mtime + _CLOCK_SLACK
     for name in set(run["files"]) - {RUN}:

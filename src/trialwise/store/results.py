@@ -23,7 +23,7 @@ from trialwise.models.model import Model
 from trialwise.models.registry import BASELINE
 from trialwise.store.folder import Folder, located
 from trialwise.store.formats import csv_chunks, from_json, json_text, read_csv, text_columns
-from trialwise.store.migrations import Run, read_run
+from trialwise.store.migrations import Run, read_run, unit_files
 from trialwise.store.units import MATCHED, load_unit
 
 RESULT, MODEL = "result.json", "model.json"
@@ -79,12 +79,12 @@ class Results:
     @property
     def unit_names(self) -> list[str]:
         """The sessions or animals that were analysed."""
-        return list(self._unit_files)
+        return list(unit_files(self.run))
 
     def unit(self, name: str | None = None) -> UnitRecord:
         """One session's or animal's record. The name may be left out if there is only one."""
         name = unit_named(name, self.unit_names)
-        record = load_unit(self.folder, self.run, name, self._unit_files[name])
+        record = load_unit(self.folder, self.run, name, unit_files(self.run)[name])
         record.row.update(self._summary_rows.get(name, {}))
         record.tables.update(self._matched.get(name, {}))
         return record
@@ -106,10 +106,6 @@ class Results:
     @cached_property
     def _matched(self) -> dict[str, Any]:
         return self._json(MATCHED) if MATCHED in self.run["files"] else {}
-
-    @property
-    def _unit_files(self) -> dict[str, str]:
-        return dict(self.run.get("sessions", self.run.get("units", {})))
 
     def _json(self, name: str) -> Any:
         content = located(self.folder, self.run, name).read_bytes()

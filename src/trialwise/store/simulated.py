@@ -90,7 +90,7 @@ def write_study(
 
 
 def write_choice_study(out: Path, *sizes: int, **options: Any) -> Path:
-    """Write `trials.csv`, and each animal's true model as `metadata.csv`. The rest is `simulate_choices`'s."""
+    """Write the trials of `simulate_choices`, and each animal's true model as `metadata.csv`."""
     trials, truth = simulate_choices(*sizes, **options)
     with _cleared(out, [TRIALS, _METADATA], []) as folder:
         _write(folder, TRIALS, csv_bytes(trials))

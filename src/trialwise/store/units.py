@@ -1,7 +1,7 @@
 """Each unit's own files, which let a rerun skip what is finished.
 
-`NAME.json` holds the unit's record, what that was computed from, and the checksum of its table of trials. That
-is `NAME.csv` for a licking session, which people open, and `NAME.parquet` for an animal of a table.
+`NAME.json` holds the unit's record, what that was computed from, and the checksum of its table of trials.
+That is `NAME.csv` for a licking session, which people open, and `NAME.parquet` for an animal of a table.
 """
 
 import hashlib

@@ -10,13 +10,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from trialwise.analysis.record import UnitRecord, add_shared_measures
-from trialwise.analysis.unit import Row
+from trialwise.analysis.rows import Row
 from trialwise.arrays import check_whole
 from trialwise.errors import InputError, listing, warn
 from trialwise.fan_out import Outcomes, available_cores, on_cores, on_executor
 from trialwise.models.model import Model
 from trialwise.options import worded
 from trialwise.store.formats import json_text
+from trialwise.store.migrations import unit_files
 from trialwise.store.units import MATCHED, UNITS, Packed, UnitStore, code_digest, labelled, pack, unpacked
 from trialwise.version import __version__
 
@@ -128,7 +129,7 @@ def _outcomes(work: Callable[[Job], Any], waiting: deque[Job], workers: Workers)
 
 def _name_those_that_left(store: UnitStore, analysed: set[str]) -> None:
     run = store.folder.run
-    if left := [name for name in run.get("sessions", run.get("units", ())) if name not in analysed]:
+    if left := [name for name in unit_files(run) if name not in analysed]:
         warn(
             f"The last run's summary had results for {listing(left, 30)}, and this one's has not. "
             f"Their files stay in {store.folder.path / store.pattern.partition('/')[0]}."

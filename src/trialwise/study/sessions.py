@@ -13,9 +13,9 @@ import pandas as pd
 from trialwise.analysis.frames import as_list, as_numbers
 from trialwise.analysis.population import population
 from trialwise.analysis.record import UnitRecord, parameter_frames
+from trialwise.analysis.rows import Row
 from trialwise.analysis.session import SUMMARY_COLUMNS, analyze_with
 from trialwise.analysis.session_settings import SessionSettings
-from trialwise.analysis.unit import Row
 from trialwise.errors import InputError, PassiveSession, no_such_column
 from trialwise.labels import kept_apart
 from trialwise.licking.design import STRATEGIES
@@ -120,7 +120,11 @@ def analyze_study(
         store = UnitStore(folder, SESSIONS)
         records, rows = run_units(tasks, chosen.all_models(), workers, store)
         summary, renamed = _summary(sources, rows, labels)
-        options = {"by": [*map(renamed, by)], "trend": [*map(renamed, trend)], "open_loop": open_loop}
+        options: dict[str, Any] = {
+            "by": [*map(renamed, by)],
+            "trend": [*map(renamed, trend)],
+            "open_loop": open_loop,
+        }
         options = chosen.to_dict() | options
         together = population(summary, options["by"], chosen.seed, trend=options["trend"])
         results: StudyResults = save_run(

@@ -80,7 +80,7 @@ def fit_table(
     ----------
     table : DataFrame
     outcome, predictors
-        Column names. A predictor may be numeric or categorical, or a term such as "C(ward)" or "prev(choice)".
+        Column names. A predictor holds numbers or labels, or is a term such as "C(ward)" or "prev(choice)".
     positive, negative
         The outcome's labels, unless they are 0/1, -1/+1, true/false or yes/no. If both are given, rows with
         any other label are masked, as are rows with a blank outcome.
@@ -133,7 +133,7 @@ def fit_table(
     columns = {"predictors": as_names(predictors, "predictor"), "time": time, "by": by, "trend": trend}
     for names in ([outcome, group, session], *map(as_list, columns.values())):
         check_roles(*names)
-    given = locals() | {key: [*map(str, as_list(names))] for key, names in columns.items()}
+    given: dict[str, Any] = locals() | {key: [*map(str, as_list(names))] for key, names in columns.items()}
     given |= {key: None if given[key] is None else str(given[key]) for key in ("outcome", "group", "session")}
     given |= {"models": as_list(models), "states": as_list(states)}
     settings = TableSettings(**{name: given[name] for name in TableSettings.__dataclass_fields__})
@@ -247,7 +247,7 @@ def _save(
     simulated = bool(paths) and all(os.path.lexists(path.parent / SIMULATED) for path in paths)
     folder.stage({RESULT: json_text(result).encode()})
     reading = {"table": name, "case": origin.case, "na": origin.na, "header": origin.header}
-    about = {"settings": reading | settings, "name": name, "simulated": simulated}
+    about: dict[str, Any] = {"settings": reading | settings, "name": name, "simulated": simulated}
     results: TableResults = save_run(folder, tables, **about, **details)
     vars(results).update({key: tables[key] for key in ("predictions", "trial_weights") if key in tables})
     if report:

@@ -112,7 +112,10 @@ def odds_table(found: Entry) -> Table:
             cells = [Cell(cells[0].text, "set by the prior"), Cell(""), Cell("")]
         rows.append([Cell(name), *cells])
     source = f" Errors come from {found['errors_from']}." if found.get("errors_from") else ""
-    caption = f"The {found['model']} model's weights, with 95% intervals. An odds ratio is for one unit more.{source}"
+    caption = (
+        f"The {found['model']} model's weights, with 95% intervals. An odds ratio is for one unit "
+        f"more.{source}"
+    )
     return Table(caption, ["Predictor", "Weight (95% interval)", "Odds ratio", "p"], rows, len(rows) > 20)
 
 
@@ -122,7 +125,10 @@ def ablation_table(entries: Entries) -> Table | None:
         [Cell(parts[0]["term"]), *(estimate(*limits_in(part, "bits_loss"), "+.4f") for part in parts)]
         for parts in zip(*ablated.values(), strict=True)
     ]
-    caption = "The held-out bits a row that each model loses when it is refitted without a term, with 95% intervals."
+    caption = (
+        "The held-out bits a row that each model loses when it is refitted without a term, with 95% "
+        "intervals."
+    )
     return Table(caption, ["Bits lost without", *ablated], rows) if rows else None
 
 

@@ -69,7 +69,8 @@ def split_table(measures: Measures) -> Table:
         [Cell("in-sample"), *(estimate(*measures[f"{model}_auc_in_sample"]) for model in models), Cell("")]
     )
     caption = (
-        "The AUC under each split, with 95% intervals. Blocks predict an unseen stretch, random folds a missing "
+        "The AUC under each split, with 95% intervals. Blocks predict an unseen stretch, random folds "
+        "a missing "
         "image, and a forecast the next image. In-sample scores are not held out, so they flatter."
     )
     return Table(caption, ["AUC under", *models, " minus ".join(models[::-1])], rows)
@@ -98,7 +99,8 @@ def licking_lines(measures: Measures, identity: Any, row: Row | None = None) -> 
             else "No strategy clearly matters."
         )
     lines.append(
-        f"Strategy index {with_limits(*measures['strategy_index'], '+.2f')}; above 0 is visual, below 0 timing."
+        f"Strategy index {with_limits(*measures['strategy_index'], '+.2f')}; above 0 is visual, below 0 "
+        "timing."
     )
     if identity is not None:
         lines.append(

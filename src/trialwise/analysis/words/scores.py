@@ -1,5 +1,6 @@
 """What `score` finds, and what `fit` shares with it, from the entries of their JSON."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -116,7 +117,8 @@ def cutoff_sentences(name: str, found: Entry) -> list[str]:
     }
     return [
         f"Best cut-off, {rule}: {cutoff}, with sensitivity {best['sensitivity']:.1%} and specificity "
-        f"{best['specificity']:.1%} on these rows. On new rows, expect {held['sensitivity']} and {held['specificity']}."
+        f"{best['specificity']:.1%} on these rows. On new rows, expect {held['sensitivity']} and "
+        f"{held['specificity']}."
     ]
 
 
@@ -132,15 +134,15 @@ def comparison_table(comparisons: Sequence[Entry]) -> Table | None:
             Cell(f"{c['a']} minus {c['b']}"),
             estimate(c["difference"], c["low"], c["high"], "+.3f"),
             *(p_value(c[key]) for key in ("p", "p_adjusted")),
-            *(
-                estimate(*(c[f"{key}_{end}"] for end in ("difference", "low", "high")), "+.3f")
-                for key in gaps
-            ),
+            *(estimate(c[f"{key}_difference"], c[f"{key}_low"], c[f"{key}_high"], "+.3f") for key in gaps),
         ]
         for c in comparisons
     ]
     head = ["Paired", "AUC difference", "p", "Adjusted p", *gaps.values()]
-    caption = "Differences on the same rows, with 95% intervals. The p-values are for the AUC, adjusted by Holm's method."
+    caption = (
+        "Differences on the same rows, with 95% intervals. The p-values are for the AUC, adjusted by "
+        "Holm's method."
+    )
     return Table(caption, head, rows, len(rows) > 15) if rows else None
 
 
@@ -178,7 +180,10 @@ def counts_sentence(result: Entry, positive: object = None) -> str:
     left_out = (
         f" Left out for a blank score: {counted(n, 'row')}." if (n := result.get("rows_left_out")) else ""
     )
-    return f"{result['outcome']}: {counted(result['n'], 'row')}, {result['positives']:,} positive{label}.{left_out}"
+    return (
+        f"{result['outcome']}: {counted(result['n'], 'row')}, {result['positives']:,} "
+        f"positive{label}.{left_out}"
+    )
 
 
 def score_answers(result: Entry) -> list[Answer]:
@@ -211,13 +216,13 @@ def score_answers(result: Entry) -> list[Answer]:
 
 
 def _differences(comparisons: Sequence[Entry]) -> Answer:
-    lines, differing = [], 0
+    lines, differing = list[str](), 0
     for c in sorted(comparisons, key=lambda c: 1 if is_missing(c["p_adjusted"]) else c["p_adjusted"]):
         found = []
         if not is_missing(c["p_adjusted"]) and c["p_adjusted"] < 0.05:
             better, worse = (c[side] for side in ("ab" if c["difference"] > 0 else "ba"))
             found.append(f"{better} ranks better than {worse}, by {abs(c['difference']):.3f} in AUC.")
-        gap, p = c.get("log_loss_difference"), c.get("log_loss_p")
+        gap, p = c.get("log_loss_difference", math.nan), c.get("log_loss_p", math.nan)
         if not is_missing(p) and p * len(comparisons) < 0.05:
             better, worse = (c[side] for side in ("ab" if gap < 0 else "ba"))
             found.append(f"{better} gives truer probabilities than {worse}, by {abs(gap):.3f} in log loss.")

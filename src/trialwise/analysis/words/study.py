@@ -26,6 +26,7 @@ from trialwise.analysis.words.text import (
 )
 from trialwise.errors import counted
 from trialwise.models.registry import BASELINE
+from trialwise.terms.encoding import INTERCEPT
 
 if TYPE_CHECKING:
     from trialwise.analysis.population import Cohort
@@ -98,7 +99,11 @@ def weight_table(cohort: "Cohort") -> Table:
     rows = []
     for name, measure in weights_in(cohort.estimates).items():
         mean = cohort.estimates[measure]
-        odds = estimate(*(odds_ratio(value) for value in mean[:3]), "#.3g")
+        odds = (
+            Cell("")
+            if name == INTERCEPT
+            else estimate(odds_ratio(mean.mean), odds_ratio(mean.low), odds_ratio(mean.high), "#.3g")
+        )
         rows.append(
             [Cell(name), estimate(*mean[:3], "+#.3g"), odds, p_value(mean.p), estimate(mean.n_mice, form=",")]
         )
@@ -130,7 +135,10 @@ def lost_bits_table(measures: Measures) -> Table | None:
         [Cell(term), *(estimate(*measures[f"{m}_bits_lost_{term}"], "+.4f") for m in models)]
         for term in terms
     ]
-    caption = "The held-out bits a trial that each model loses when it is refitted without a term, with 95% intervals."
+    caption = (
+        "The held-out bits a trial that each model loses when it is refitted without a term, with 95% "
+        "intervals."
+    )
     return Table(caption, ["Bits lost without", *models], rows) if rows else None
 
 
@@ -142,7 +150,8 @@ def how_well(measures: Measures, rows: Sequence[Row], what: str) -> Answer:
             f"How well is {what} predicted?", "There is no AUC", ["No held-out stretch holds both outcomes."]
         )
     sentences = [
-        f"On {split_titles(rows)[0]}, {phrase(BASELINE)} rank a positive trial above a negative one {auc:.1%} of "
+        f"On {split_titles(rows)[0]}, {phrase(BASELINE)} rank a positive trial above a negative one "
+        f"{auc:.1%} of "
         f"the time{' on average' * (len(rows) > 1)}; guessing gives 50%."
     ]
     lows = {row[key]: [row[f"{model}_auc_low"] for model in models_in(row)] for row in rows}
@@ -151,7 +160,8 @@ def how_well(measures: Measures, rows: Sequence[Row], what: str) -> Answer:
     ]
     if len(rows) > 1 and at_chance:
         sentences.append(
-            f"No model is clearly better than chance for {counted(len(at_chance), noun)}: {joined(at_chance)}."
+            f"No model is clearly better than chance for {counted(len(at_chance), noun)}: "
+            f"{joined(at_chance)}."
         )
     short = f"{against_chance(low, high).capitalize()}: AUC {with_limits(auc, low, high)}"
     return Answer(f"How well is {what} predicted?", short, sentences)
@@ -193,7 +203,7 @@ def which_model(cohort: "Cohort", rows: Sequence[Row]) -> Answer | None:
 
 
 def unit_verdict(row: Row) -> str:
-    if is_missing(best := row.get("best_model")):
+    if is_missing(best := row.get("best_model", math.nan)):
         return ""
     gain = limits_in(row, f"{best}_bits_gain")
     why = "no other model clearly predicts better"
@@ -210,13 +220,17 @@ def what_differs(contrasts: pd.DataFrame, trends: pd.DataFrame, cohorts: Sequenc
     claims = []
     for c in main_rows(contrasts, cohorts[0]):
         higher, lower, sign = (c["a"], c["b"], 1) if c["difference"] > 0 else (c["b"], c["a"], -1)
-        amount = with_limits(sign * c["difference"], *sorted([sign * c["low"], sign * c["high"]]), "#.3g")
+        low, high = sorted([sign * c["low"], sign * c["high"]])
+        amount = with_limits(sign * c["difference"], low, high, "#.3g")
         sizes = (
             f"{c['n_a']} animals, paired"
             if c["paired"]
             else " and ".join(map(str, [c["n_a"], c["n_b"]][::sign])) + " animals"
         )
-        text = f"{measure_title(c['measure'], columns)} is higher for {c['by']} {higher} than for {lower}, by {amount}"
+        text = (
+            f"{measure_title(c['measure'], columns)} is higher for {c['by']} {higher} than for {lower}, by "
+            f"{amount}"
+        )
         claims.append((c["p_adjusted"], text, sizes))
     for t in main_rows(trends, cohorts[0]):
         amount = with_limits(t["slope"], t["low"], t["high"], "+#.3g")
@@ -237,7 +251,8 @@ def what_differs(contrasts: pd.DataFrame, trends: pd.DataFrame, cohorts: Sequenc
         ]
     elif not clear:
         sentences = [
-            f"None of {len(tested):,} tests for {asked} is clear, allowing for their number. That does not show that there is no difference."
+            f"None of {len(tested):,} tests for {asked} is clear, allowing for their number. That does "
+            "not show that there is no difference."
         ]
     short = (
         f"{len(clear):,} of {counted(len(tested), 'measure')}"
