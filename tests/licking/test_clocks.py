@@ -95,3 +95,10 @@ def test_an_open_loop_task_with_its_rewards_needs_no_option():
     lags = starts - changes[np.searchsorted(changes, starts) - 1]
     rewards = starts[(lags > 0.15) & (lags < 0.75)]
     assert len(build(licks=OTHER.licks, rewards=rewards).rewards) == len(rewards) > 20
+
+
+def test_a_handful_of_rewards_is_tested_too():
+    missed = MOUSE.table["time"][MOUSE.table["is_change"] & (MOUSE.table["bout_start"] == 0)]
+    assert len(build(rewards=missed[:5] + 0.167).rewards) == 5  # Free, as Allen's are timed, but not marked.
+    with pytest.raises(InputError, match="only 0% of the earned rewards come with a lick"):
+        build(licks=MOUSE.licks + 1, rewards=MOUSE.rewards[:5], open_loop=True)

@@ -33,7 +33,7 @@ LAST = np.array([0, 1, -1, 0, 1, 0, -1, -1])
 
 
 def trials_of(table, **more):
-    y = table["choice"].replace({"right": 1, "left": 0}).to_numpy(float)
+    y = table["choice"].map({"right": 1, "left": 0, 1: 1, 0: 0}).to_numpy(float)
     sessions = table.get("session", pd.Series(np.zeros(len(y))))
     return Trials(table, y, np.searchsorted(sessions, sessions), **more)
 

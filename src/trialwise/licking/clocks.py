@@ -16,7 +16,7 @@ UNFLASHED = (
 Window = tuple[float, float]
 _LICK_AT_REWARD: Window = (-IMAGE_PERIOD, 0.25)
 _CHANGE_AT_REWARD: Window = (-LONGEST_LAG, 0)
-_CHANGE_AT_FREE_REWARD: Window = (-0.1, 0.1)  # Too soon for a lick to have earned it.
+_CHANGE_AT_FREE_REWARD: Window = (-0.2, 0.1)  # One so prompt may be free, though it is not marked.
 _HOLD_OFF: Window = (-2.25, -0.1)  # A lick here would have put the change off.
 _RESPONSE: Window = (0.15, IMAGE_PERIOD)
 
@@ -24,7 +24,7 @@ _FAR_AWAY = 3 * 3600  # Recordings run for minutes before the task, and for up t
 _LONG_SHIFT = 10 * 60
 _OFFSET_STEP = 0.05
 _OFFSETS = _OFFSET_STEP * np.arange(-18_000, 18_001)
-_ENOUGH_REWARDS, _ENOUGH_CHANGES = 10, 20
+_FEW_REWARDS, _ENOUGH_REWARDS, _ENOUGH_CHANGES = 3, 10, 20
 
 
 def check_units(onsets: Floats) -> None:
@@ -90,8 +90,11 @@ def check_clocks(onsets: Floats, changes: Floats, licks: Floats, earned: Floats,
             f"The licks end at {licks[-1]:,.1f} s, yet {later:,} rewards were earned after that. "
             "Was the lick table cut short?"
         )
-    if rewarded and licked.mean() < 0.85:
-        raise refuse("licks", licks, f"only {licked.mean():.0%} of the earned rewards come with a lick")
+    if len(earned) >= _FEW_REWARDS and licked.mean() < (0.85 if rewarded else 0.5):
+        evidence = f"only {licked.mean():.0%} of the earned rewards come with a lick"
+        raise refuse(
+            "licks", licks, evidence, None if rewarded else _offset_from_changes(changes, licks, bouts)
+        )
 
     preceded = _has(changes, licks, _HOLD_OFF)
     if open_loop or len(changes) < _ENOUGH_CHANGES or preceded.sum() < max(5, 0.05 * len(changes)):
