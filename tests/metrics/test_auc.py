@@ -6,11 +6,14 @@ import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from naive_metrics import pair_wins, scored
+from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from trialwise.errors import InputError, TrialwiseWarning
 from trialwise.metrics.auc import auc_score
+from trialwise.metrics.buckets import bucketed_half_pairs
 from trialwise.metrics.curves import average_precision, partial_auc, roc_curve
 from trialwise.metrics.intervals import auc_interval
 from trialwise.metrics.probabilities import brier_score, calibration_curve, log_loss
@@ -42,7 +45,7 @@ def test_equals_counting_every_pair_in_any_row_order(auc, data):
 @given(scored(awkward=False))
 def test_weights_agree_with_scikit_learn(data):
     scores, y = data
-    weights, seen = np.random.default_rng(0).lognormal(size=len(y)), y == y
+    weights, seen = np.random.default_rng(0).lognormal(size=len(y)), ~np.isnan(y)
     expected = roc_auc_score(y[seen], scores[seen], sample_weight=weights[seen])
     for scale in (1, 1e-200, 1e200):
         assert auc_score(scores, y, scale * weights) == pytest.approx(expected, abs=1e-13)
@@ -142,8 +145,8 @@ def test_one_outcome_gives_nan_and_says_why(auc, label, reason):
         (Y, [0.1, 0.4, 0.35, 0.8], "swapped"),
         (np.array(Y, float), np.array(SCORES), "swapped"),
         (["no", "no", "yes", "yes"], [0.1, 0.4, 0.35, 0.8], "swapped"),
-        ([0.1, 0.4, 0.35, 0.8], [1, 1, 2, 2], "'1', '2'.*--positive"),
-        ([0, 1, 1, 1], [1, 1, 2, 2], "'1', '2'.*--positive"),
+        ([0.1, 0.4, 0.35, 0.8], [1, 1, 2, 2], "'1', '2'.*positive="),
+        ([0, 1, 1, 1], [1, 1, 2, 2], "'1', '2'.*positive="),
         ([0.1, 0.4, 0.35, 0.8], ["Good", "Good", "Poor", "Poor"], "'Good', 'Poor'"),
         ([0.1, np.nan, 0.35, np.nan], Y, "NaN on 2 rows"),
         ([0.1, 0.4, 0.35], Y, "has 3, y has 4"),
@@ -162,7 +165,7 @@ def test_many_rows_give_the_same_whether_counted_or_sorted(distinct):
     rng = np.random.default_rng(0)
     scores = rng.choice([*rng.normal(size=distinct), 0.0, -0.0, 9.0, -9.0, np.inf, -np.inf], 60_000)
     y = np.where(rng.random(60_000) < 0.1, np.nan, scores + rng.normal(size=60_000) > 0.5)
-    ranks, seen = np.unique(scores, return_inverse=True)[1], y == y
+    ranks, seen = np.unique(scores, return_inverse=True)[1], ~np.isnan(y)
     assert auc_score(scores, y) == auc_interval(scores, y).auc
     assert auc_score(scores, y) == pytest.approx(roc_auc_score(y[seen], ranks[seen]), abs=1e-13)
     np.testing.assert_array_equal(roc_curve(scores, y), roc_curve(scores, y, np.ones(60_000)))
@@ -170,6 +173,41 @@ def test_many_rows_give_the_same_whether_counted_or_sorted(distinct):
         auc_score(np.append(scores, np.nan), np.append(y, 1))
     with pytest.raises(InputError, match="labels"):
         auc_score(np.append(scores, 0), np.append(y, 2))
+
+
+SPREADS = {
+    "normal": (lambda z: z, True),
+    "probabilities": (lambda z: expit(2 * z - 2), True),
+    "far from zero": (lambda z: 1e12 + z, True),
+    "denormal": (lambda z: z * 1e-320, True),
+    "rounded": (lambda z: z.round(1), True),
+    "finely rounded": (lambda z: z.round(3), True),
+    "a few infinite": (lambda z: np.where(np.abs(z) > 3, z * np.inf, z), True),
+    "rounded or infinite": (lambda z: np.where(np.abs(z) > 2, z * np.inf, z.round(1)), False),
+    "half at zero": (lambda z: np.maximum(z, 0), False),
+    "skewed": (lambda z: np.exp(30 * z), False),
+    "vast": (lambda z: z * 1e307, False),
+    "constant": (lambda z: 0 * z + 2, False),
+}
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.8])
+@pytest.mark.parametrize("spread", SPREADS)
+def test_buckets_count_every_pair_or_leave_it_to_the_sort(spread, rate):
+    rng, (transform, bucketed) = np.random.default_rng(0), SPREADS[spread]
+    y = rng.random(3000) < rate
+    scores = transform(rng.normal(0.5 * y))
+    half_pairs = np.sum(scores[y, None] > scores[~y]) + np.sum(scores[y, None] >= scores[~y])
+    assert bucketed_half_pairs(scores[~y], scores[y]) == (half_pairs if bucketed else None)
+    assert auc_score(scores, y) == half_pairs / (2 * y.sum() * (~y).sum())
+
+
+@given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=40), st.integers(1, 200), st.integers(0, 99))
+def test_buckets_are_never_wrong_on_any_floats(values, n_few, seed):
+    rng = np.random.default_rng(seed)
+    few, many = rng.choice(values[1:], n_few), rng.choice(values, 2000)
+    half_pairs = np.sum(few[:, None] > many) + np.sum(few[:, None] >= many)
+    assert bucketed_half_pairs(many, few) in (half_pairs, None)
 
 
 def test_counts_are_exact_on_40_million_float32_rows():

@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 from trialwise.arrays import Floats
 from trialwise.compiled import helper, kernel, reads
-from trialwise.metrics.ranking import can_rank, running_total, sorted_sides
+from trialwise.metrics.buckets import bucketed_half_pairs
+from trialwise.metrics.ranking import can_rank, running_total, split_sides
 
 _ONE, _STRIDE = np.uint64(1), np.uint64(16)
 
@@ -75,12 +76,14 @@ def auc_score(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None)
     >>> auc_score([0.1, 0.4, 0.35, 0.8], [0, 0, 1, 1])
     0.75
     """
-    sides = sorted_sides(scores, y, weights)
+    sides = split_sides(scores, y, weights)
     if not can_rank(sides):
         return float("nan")
     negatives, positives = sides.negatives, sides.positives
     if sides.weights is None:
-        return _count_half_pairs(negatives, positives) / (2 * len(negatives) * len(positives))
+        if (counted := bucketed_half_pairs(negatives, positives)) is None:
+            counted = _count_half_pairs(*sides.sort()[:2])
+        return counted / (2 * len(negatives) * len(positives))
 
     # Scaling by a power of two keeps whole counts exact, and keeps products from overflowing or vanishing.
     negative_weights, positive_weights = (np.ldexp(side, -np.frexp(side.max())[1]) for side in sides.weights)

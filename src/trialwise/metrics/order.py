@@ -20,7 +20,7 @@ def is_sorted(values: ArrayLike) -> bool:
     if column.dtype.kind not in "biuf":
         column = as_floats(column, "values")
     for part in (column[:256], column):  # The first rows usually settle it.
-        known = part[part == part]
+        known = part[~np.isnan(part)]
         rises, falls = np.any(known[1:] > known[:-1]), np.any(known[1:] < known[:-1])
         if rises and falls:
             return False

@@ -22,12 +22,19 @@ _MANY_ROWS, _FEW_SCORES = 30_000, 2048
 
 
 class Sides(NamedTuple):
-    """The scores of each outcome in rising order, and how much each counts if not once."""
+    """The scores of each outcome, and how much each counts if not once. Weighted ones are in rising order."""
 
     negatives: Floats
     positives: Floats
     weights: tuple[Floats, Floats] | None = None
     levels: NDArray[Any] | None = None  # As in `Rows`.
+
+    def sort(self) -> "Sides":
+        """Put each side in rising order, in place."""
+        if self.weights is None:
+            self.negatives.sort()
+            self.positives.sort()
+        return self
 
 
 class Tally(NamedTuple):
@@ -54,7 +61,7 @@ def _kernels(outcome_type: Any) -> tuple[Kernel, Kernel]:
             out[front] = out[back - _ONE] = score
             front += np.uint64(no)
             back -= np.uint64(yes)
-            odd |= (outcome == outcome) & ((no == yes) | (score != score))
+            odd |= (not np.isnan(outcome)) & ((no == yes) | np.isnan(score))
         return -1 if odd else int(np.int64(front)), int(np.int64(back))
 
     @kernel(reads(), reads(outcome_type), writes(), writes(ndim=2), variant=str(outcome_type))
@@ -67,7 +74,7 @@ def _kernels(outcome_type: Any) -> tuple[Kernel, Kernel]:
         values[0] = np.nan  # An empty slot points here, and so matches no score.
         for row in range(len(scores)):
             score, outcome = scores[row], np.float64(y[row])
-            if outcome != outcome:
+            if np.isnan(outcome):
                 continue
             if outcome * (outcome - 1) != 0:  # Two comparisons would branch on the outcome.
                 return 0
@@ -77,7 +84,7 @@ def _kernels(outcome_type: Any) -> tuple[Kernel, Kernel]:
                     slot = np.uint16(slot + 1)
                     continue
                 found += 1
-                if found == len(values) or score != score:
+                if found == len(values) or np.isnan(score):
                     return 0
                 slots[slot], values[found] = found, score
             entry = slots[slot]
@@ -95,7 +102,7 @@ _KERNELS: dict[np.dtype[Any], tuple[Kernel, Kernel]] = {
 }
 
 
-def _split_and_sort(scores: NDArray[Any], y: NDArray[Any]) -> Sides | None:
+def _split(scores: NDArray[Any], y: NDArray[Any]) -> Sides | None:
     """Check and split in one pass. Gives None if an outcome is not 0, 1 or NaN, or its score is NaN."""
     scores = np.ascontiguousarray(scores, np.float64)
     y = np.ascontiguousarray(y, None if y.dtype in _KERNELS else np.float64)
@@ -111,27 +118,29 @@ def _split_and_sort(scores: NDArray[Any], y: NDArray[Any]) -> Sides | None:
     front, back = split(scores, y, out)
     if front < 0:
         return None
-    negatives, positives = out[:front], out[back:]
-    negatives.sort()
-    positives.sort()
-    return Sides(negatives, positives)
+    return Sides(out[:front], out[back:])
 
 
 def sorted_sides(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Sides:
     """Check the inputs, and sort the scores of each outcome."""
+    return split_sides(scores, y, weights).sort()
+
+
+def split_sides(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Sides:
+    """Check the inputs, and part the scores by outcome."""
     if weights is None:
         if hasattr(y, "iloc"):
             check_aligned(scores=scores, y=y)
         column, labels = as_column(scores, "scores"), as_column(y, "y")
         plain = column.dtype.char in "dfe" and labels.dtype.kind in "biuf" and len(column) == len(labels) > 0
-        sides = _split_and_sort(column, labels) if plain else None
+        sides = _split(column, labels) if plain else None
         # Blanks may have made floats of large integers, so only the full check can vouch for them.
         if sides and (scores is column or not np.isnan(column).any()):
             return sides
 
     rows = scored_rows(scores, y, weights)
     if rows.weights is None:
-        sides = _split_and_sort(rows.scores, rows.positive.astype(np.float64))
+        sides = _split(rows.scores, rows.positive.astype(np.float64))
         assert sides is not None
         return sides._replace(levels=rows.levels)
     ranked, order = sort_with_order(rows.scores)

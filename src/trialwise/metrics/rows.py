@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trialwise.arrays import Bools, Floats, as_column, as_floats, check_aligned, check_lengths
 from trialwise.errors import InputError, counted, warn
-from trialwise.outcomes import as_outcomes
+from trialwise.outcomes import as_outcomes, has_outcome
 
 # From here on, float64 no longer tells neighbouring integers apart.
 _EXACT_INTEGERS = 2**53
@@ -44,7 +44,7 @@ def scored_rows(
             ) from None
         raise
 
-    keep = outcomes == outcomes
+    keep = has_outcome(outcomes)
     if mass is not None:
         if bad := int(np.count_nonzero(keep & ~(np.isfinite(mass) & (mass >= 0)))):
             raise InputError(f"weights must be finite and 0 or more, but are not on {counted(bad, 'row')}.")
