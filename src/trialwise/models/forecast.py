@@ -24,6 +24,11 @@ class UpdatedWeights(Predictor):
     covariance: Floats
     drift: Floats  # (2, K): the variance of an ordinary step, and of one into a new session.
 
+    def well_formed(self) -> bool:
+        k = self.mean.size
+        shapes = self.mean.shape, self.basis.shape, self.covariance.shape, self.drift.shape
+        return shapes == ((k,), (k, k), (k, k), (2, k))
+
     def logits(self, X: Floats, y: Floats, new_session: Bools | None) -> Floats:
         if np.isnan(y).all():
             return predict_logits(self.basis @ self.mean, X)
