@@ -9,7 +9,6 @@ import pandas as pd
 from trialwise import plot
 from trialwise.analysis.measures import main_measures
 from trialwise.analysis.population import Cohort, Population
-from trialwise.analysis.record import UnitRecord
 from trialwise.analysis.words import study
 from trialwise.analysis.words.licking import split_table, strategy_table, which_strategy
 from trialwise.analysis.words.text import Answer, Table, is_missing, joined
@@ -17,7 +16,7 @@ from trialwise.errors import counted
 from trialwise.options import worded
 from trialwise.report import figures
 from trialwise.report.page import Section
-from trialwise.report.parameters import matched_state_tables, other_tables, state_tables
+from trialwise.report.parameters import entries_in, matched_state_tables, other_tables, state_tables
 from trialwise.report.pictures import Picture, drawn, picture
 from trialwise.report.roster import remarks
 from trialwise.store.results import Results
@@ -33,21 +32,18 @@ _TERMS = {
 }
 
 
-class Members:
-    """One design's units, as the plots take them."""
-
-    def __init__(self, results: Results, whole: Cohort) -> None:
-        together = results.population
-        assert together is not None
-        self._results, self.summary, self.unit_names = results, whole.units, whole.units.iloc[:, 0].tolist()
-        tests = (
-            table[table["design"] == whole.design] if whole.design and len(table) else table
-            for table in (together.contrasts, together.trends)
-        )
-        self.population = Population(tuple(c for c in together.cohorts if c.design == whole.design), *tests)
-
-    def unit(self, name: str | None = None) -> UnitRecord:
-        return self._results.unit(name or self.unit_names[0])
+def of_design(results: Results, whole: Cohort) -> Results:
+    """The same results, as if the analysed units of one design were all that there is."""
+    together, key = results.population, "sessions" if whole.design else "units"
+    assert together is not None
+    own = replace(results, run=results.run | {key: {n: results.run[key][n] for n in whole.units.iloc[:, 0]}})
+    tests = (
+        table[table["design"] == whole.design] if whole.design and len(table) else table
+        for table in (together.contrasts, together.trends)
+    )
+    cohorts = tuple(cohort for cohort in together.cohorts if cohort.design == whole.design)
+    vars(own).update(summary=whole.units, population=Population(cohorts, *tests))
+    return own
 
 
 def answer_section(answers: Sequence[Answer], notes: Sequence[str]) -> Section:
@@ -78,15 +74,18 @@ def shared_sections(
 
 
 def cohort_sections(
-    members: Members, outcome: str, more: Sequence[Answer] = (), notes: Sequence[str] = (), prefix: str = ""
+    members: Results, outcome: str, more: Sequence[Answer] = (), notes: Sequence[str] = (), prefix: str = ""
 ) -> list[Section]:
+    """`members` are of one design."""
     together = members.population
+    assert together is not None
     whole, rows = together.cohorts[0], members.summary.to_dict("records")
     answers = [*study.cohort_answers(together.cohorts, together.contrasts, together.trends, outcome), *more]
     source: Any = members
     if len(rows) == 1:
         source, measures, notes = members.unit(), study.of_unit(rows[0]), [*notes, remarks(rows[0])]
-        has, weights, states = figures.unit_traits(source), other_tables(source), state_tables(source)
+        has, entries = figures.unit_traits(source), entries_in(source)
+        weights, states = other_tables(source, entries), state_tables(source, entries)
     else:
         measures, has = study.of_cohort(whole), figures.traits("cohort", members.summary.columns)
         weights, states = [] if whole.design else [study.weight_table(whole)], matched_state_tables(whole)

@@ -7,7 +7,7 @@ from trialwise.analysis.words.scores import entry_notes, ranked, score_answers, 
 from trialwise.analysis.words.text import Answer
 from trialwise.models.registry import BASELINE
 from trialwise.report import format_1, judged
-from trialwise.report.cohorts import Members, answer_section, cohort_sections, shared_sections
+from trialwise.report.cohorts import answer_section, cohort_sections, of_design, shared_sections
 from trialwise.report.facts import exclusions, study_facts, table_facts
 from trialwise.report.figures import unit_traits
 from trialwise.report.methods import fit_methods, licking_methods, methods_section, score_methods
@@ -59,7 +59,9 @@ def _table(results: TableResults) -> Page:
     answers = [*fit_answers(result), *judged.leading_predictor(entries[BASELINE])]
     sections = [
         answer_section(answers, [note for note in notes if note not in facts]),
-        *shared_sections(record, has, judged.score_tables(entries, result), weights, state_tables(record)),
+        *shared_sections(
+            record, has, judged.score_tables(entries, result), weights, state_tables(record, entries)
+        ),
         judged.cutoff_section(entries, scores, y, result.get("best_model") or BASELINE, results.settings),
     ]
     methods = methods_section(results.run, facts, fit_methods(results.run, result, None))
@@ -71,7 +73,7 @@ def _animals(results: TableResults) -> Page:
     facts = [*study_facts(roster), *table_facts(results)]
     more = judged.leading_predictor(entries_of(result)[BASELINE])
     notes = [note for note in result["notes"] if note not in facts]
-    sections = cohort_sections(Members(results, roster.designs[0]), result["outcome"], more, notes)
+    sections = cohort_sections(of_design(results, roster.designs[0]), result["outcome"], more, notes)
     paragraphs = fit_methods(results.run, result, results.population)
     methods = methods_section(results.run, facts + exclusions(roster), paragraphs)
     return Page(_fit_title(results), facts, [*sections, roster_section(roster)], methods, views(roster))
@@ -80,7 +82,7 @@ def _animals(results: TableResults) -> Page:
 def _licking(roster: Roster) -> Page:
     results, facts, mixed, parts = roster.results, study_facts(roster), len(roster.designs) > 1, []
     for whole in roster.designs:
-        own = cohort_sections(Members(results, whole), "licking", prefix=f"{whole.design}_" * mixed)
+        own = cohort_sections(of_design(results, whole), "licking", prefix=f"{whole.design}_" * mixed)
         parts.append([replace(s, title=s.title + f": {whole.design} design" * mixed) for s in own])
     # Every design's answer comes before any figure.
     sections = [*(own[0] for own in parts), *(section for own in parts for section in own[1:])]

@@ -247,8 +247,8 @@ def _decisions(entries: Iterable[Mapping[str, Any]]) -> str:
         "over, on a random nine tenths of the data and testing it on the rest. Their 95% intervals are score "
         "intervals (Wilson 1927), widened to allow for that choice and for related rows.",
         any(entry.get("probabilities") for entry in found)
-        and "Probabilities were also judged by the Brier score, the log loss, and the intercept and slope of a "
-        "logistic regression of the outcome on their log odds.",
+        and "Probabilities were also judged by the Brier score, the log loss, and the intercept and slope of "
+        "a logistic regression of the outcome on their log odds.",
     )
 
 

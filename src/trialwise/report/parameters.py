@@ -1,7 +1,6 @@
 """Tables of what models have beside one set of weights, found from what each one saved."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -10,6 +9,7 @@ from trialwise.analysis.population import Cohort
 from trialwise.analysis.record import UnitRecord
 from trialwise.analysis.table_result import fit_entry
 from trialwise.analysis.words.fits import parameter_tables
+from trialwise.analysis.words.scores import Entries
 from trialwise.analysis.words.text import Cell, Table, estimate
 from trialwise.labels import cell_text
 from trialwise.plot.sources import models_with
@@ -18,15 +18,16 @@ _WORDED = {"weights", "ablation", "lapses", "states", "transitions"}
 _STATE_MEASURES = {"occupancy": ("share of trials", ".0%"), "dwell_time": ("trials a visit", ",.0f")}
 
 
-def entry_of(record: UnitRecord, model: str) -> dict[str, Any]:
-    unknown = {"fits": {model: {"log_evidence": None, "converged": None}}}  # A licking record has none.
-    return {"model": model} | fit_entry(replace(record, details=unknown | record.details), model)
+def entries_in(record: UnitRecord) -> Entries:
+    """A licking session's models that have lapses or states, as the JSON of `fit` would give them."""
+    models = [*models_with(record, "lapses"), *models_with(record, "states")]
+    return {model: {"model": model} | fit_entry(record, model) for model in models}
 
 
-def state_tables(record: UnitRecord, only: str | None = None) -> list[Table]:
+def state_tables(record: UnitRecord, entries: Entries, only: str | None = None) -> list[Table]:
     """Those of each model with states. `only` names one, whose moves between states are then given too."""
     models = [only] if only else models_with(record, "states")
-    tables = [table for model in models for table in parameter_tables(entry_of(record, model))]
+    tables = [table for model in models for table in parameter_tables(entries[model])]
     if only and (moves := record.tables[only].get("transitions")):
         rows: dict[int, list[Cell]] = {}
         for state, probability in zip(moves["state"], moves["probability"], strict=True):
@@ -36,14 +37,10 @@ def state_tables(record: UnitRecord, only: str | None = None) -> list[Table]:
     return tables
 
 
-def other_tables(record: UnitRecord) -> list[Table]:
+def other_tables(record: UnitRecord, entries: Entries) -> list[Table]:
     """Lapses, and any table of a kind that has no wording of its own, as it stands."""
-    tables = [
-        table
-        for model in models_with(record, "lapses")
-        for table in parameter_tables(entry_of(record, model))
-    ]
-    return tables + unworded_tables(record)
+    lapses = [table for model in models_with(record, "lapses") for table in parameter_tables(entries[model])]
+    return lapses + unworded_tables(record)
 
 
 def unworded_tables(record: UnitRecord) -> list[Table]:

@@ -10,25 +10,26 @@ import pandas as pd
 from trialwise.analysis.measures import models_in, weights_in
 from trialwise.analysis.record import UnitRecord
 from trialwise.analysis.words.study import measure_title
-from trialwise.analysis.words.text import with_limits
+from trialwise.analysis.words.text import joined, with_limits
 from trialwise.arrays import Floats, Ints
 from trialwise.errors import InputError
 from trialwise.labels import cell_text
 from trialwise.metrics.intervals import SDS_IN_95
 from trialwise.plot import psychometric_curves
-from trialwise.plot.behaviour import RATES, moving_mean
+from trialwise.plot.behaviour import RATES
 from trialwise.plot.curves import roc_points
-from trialwise.plot.hidden_states import model_with_states, state_probabilities
+from trialwise.plot.hidden_states import model_with_states, readable, state_probabilities
 from trialwise.plot.paths import MOST_LANES, path_names, paths_to_draw, session_starts
 from trialwise.plot.predictions import as_scored
 from trialwise.plot.sources import step_name
 from trialwise.plot.style import GREY, INK, line_styles, state_colour
+from trialwise.plot.thinning import moving_mean
 from trialwise.report.charts import Chart, Mark, Panel, mark
 from trialwise.report.figures import FIGURES, unit_traits
 
 _ROC_POINTS = 81
 _WINDOW = 150  # Images.
-_SMOOTH = 4  # Slow series need this many times fewer points than states, which flip.
+_SMOOTH = 6  # Slow series need this many times fewer points than states, which flip.
 _FEWEST_POINTS, _MOST_SMOOTH_POINTS = 120, 1000
 
 
@@ -127,24 +128,32 @@ def _curves(
 
 def _states(record: UnitRecord, points: int) -> dict[str, Any]:
     model = model_with_states(record, None)
-    values = state_probabilities(record, model)
-    rows = _rows(record, points)
+    values, rows, window = state_probabilities(record, model), _rows(record, points), 1
+    if record.sessions is None:  # Otherwise the reader can choose one session.
+        values, window = readable(values)
+    if (step := len(values) // len(rows)) > window:
+        every, window = np.ones(len(values), np.bool_), step
+        values = np.column_stack([moving_mean(column, every, window) for column in values.T])
+    key = f"The {model} model{f', averaged over {window:,} trials' * (window > 1)}."
     marks = [
         mark("line", f"state {k + 1}", {"color": state_colour(k)}, y=column)
         for k, column in enumerate(values[rows].T)
     ]
-    return _through_time(record, rows, [Panel("Probability", marks, (0, 1))], f"The {model} model.")
+    return _through_time(record, rows, [Panel("Probability", marks, (0, 1))], key)
 
 
 def _paths(record: UnitRecord, points: int) -> dict[str, Any]:
-    names, shown, rows = path_names(record), paths_to_draw(record), _smooth_rows(record, points)
+    names, rows = path_names(record), _smooth_rows(record, points)
     styles, panels = dict(zip(names, line_styles(names), strict=True)), []
-    for name in shown:
+    for name in names if len(names) <= MOST_LANES else paths_to_draw(record):
         path, sd = (_column(record, f"{kind}_{name}")[rows] for kind in ("weight", "sd"))
-        panels.append(Panel(name, [mark("line", "", styles[name], y=path, half=SDS_IN_95 * sd)], guide=0))
+        if np.isfinite(path).any():
+            panels.append(Panel(name, [mark("line", "", styles[name], y=path, half=SDS_IN_95 * sd)], guide=0))
     if not panels:
         raise InputError("No weight was estimated.")
-    others = f" The other {len(names) - len(shown):,} drift less, or have no weight." * (names != shown)
+    absent = [name for name in names if name not in [panel.title for panel in panels]]
+    why = "drifting less" if len(panels) == MOST_LANES else "having no weight"
+    others = f" Not drawn, {why}: {joined(absent)}." * bool(absent)
     return _through_time(record, rows, panels, f"Bands are 95% intervals.{others}")
 
 

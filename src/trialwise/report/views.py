@@ -1,35 +1,32 @@
 """The view of each unit and each animal: its own scores and charts."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 
 from trialwise.analysis.population import Cohort
 from trialwise.analysis.words.fits import odds_table
 from trialwise.analysis.words.licking import licking_lines, split_table, strategy_table
+from trialwise.analysis.words.scores import Entries
 from trialwise.analysis.words.study import Row, how_well, lost_bits_table, model_table, of_unit, unit_verdict
 from trialwise.analysis.words.text import Table
 from trialwise.errors import counted
-from trialwise.fan_out import available_cores
 from trialwise.models.registry import BASELINE
 from trialwise.plot.hidden_states import model_with_states
 from trialwise.plot.sources import models_with
 from trialwise.report.page import Section, View
-from trialwise.report.parameters import entry_of, other_tables, state_tables
+from trialwise.report.parameters import entries_in, other_tables, state_tables
 from trialwise.report.roster import Roster, counts, remarks, unit_table
 from trialwise.report.unit_charts import animal_chart, unit_charts
+from trialwise.store.results import TableResults
 
-_POINTS = 200_000  # For one series through time, over all units.
-_MOST_READERS = 4
+_POINTS = 300_000  # For one series through time, over all units.
 
 
 def views(roster: Roster) -> list[View]:
-    """Parsing the tables of trials is much of a large report's time, and it frees the GIL."""
     if len(roster.rows) < 2:
         return []
-    with ThreadPoolExecutor(min(available_cores(), _MOST_READERS)) as pool:
-        units = list(pool.map(lambda row: _unit_view(roster, row), roster.rows))
+    units = [_unit_view(roster, row) for row in roster.rows]
     parts: dict[str, list[tuple[Cohort, pd.DataFrame]]] = {}
     for name, cohort, own in roster.animals():
         parts.setdefault(name, []).append((cohort, own))
@@ -45,14 +42,16 @@ def _unit_view(roster: Roster, row: Row) -> View:
     record, measures = roster.results.unit(name), of_unit(row)
     lines = [counts(row), f"{how_well(measures, [row], 'it').short}. {unit_verdict(row)}"]
     tables: list[Table | None] = [model_table(measures, [row])]
-    if roster.licking:
+    if isinstance(roster.results, TableResults):
+        entries: Entries = {e["model"]: e | e["groups"][name] for e in roster.results.result["models"]}
+        tables.append(odds_table(entries[BASELINE]))
+    else:
+        entries = entries_in(record)
         lines.append(" ".join(licking_lines(measures, None, row)[1:]))
         tables += [split_table(measures), strategy_table(measures, False)]
-    else:
-        tables.append(odds_table(entry_of(record, BASELINE)))
-    tables += [lost_bits_table(measures), *other_tables(record)]
+    tables += [lost_bits_table(measures), *other_tables(record, entries)]
     if models_with(record, "states"):
-        tables += state_tables(record, model_with_states(record, None))
+        tables += state_tables(record, entries, model_with_states(record, None))
     charts = unit_charts(record, _POINTS // len(roster.analysed))
     content = Section(title, paragraphs=lines, notes=notes, charts=charts, tables=tables)
     return View(roster.kind, name, labels, content)
