@@ -45,7 +45,15 @@ def test_few_groups_match_bell_and_mccaffrey_by_dense_matrices():
         parts = own * (row @ inflation)
         sd, sizes = np.linalg.norm(parts @ residuals), np.linalg.eigvalsh(parts @ left @ parts.T)
         half = stats.t.ppf(0.975, sizes.sum() ** 2 / (sizes**2).sum()) * sd
-        assert_allclose([found["sd"], found["high"] - found["weight"]], [sd, half], rtol=1e-4)
+        expected = np.maximum([sd, half], np.linalg.norm(row) * np.array([1, stats.norm.ppf(0.975)]))
+        assert_allclose([found["sd"], found["high"] - found["weight"]], expected, rtol=1e-4)
+
+
+def test_a_few_groups_that_agree_by_luck_give_no_narrower_limits():
+    X, y, _ = animals(6, [100])
+    fit = tw.StaticModel().fit(np.tile(X, (5, 1)), np.tile(y, 5))
+    grouped, plain = fit.intervals(groups=np.arange(500) // 100), fit.intervals(ordered=False)
+    assert_allclose(*(table[["sd", "low", "high", "p"]] for table in (grouped, plain)))
 
 
 def test_masked_rows_and_row_order_change_nothing():

@@ -76,7 +76,7 @@ def test_lapse_rates():
         fit = tw.LapseModel().fit(*choices(seed, 1000, [0, 4], lapse=(0.05, 0.1))[:2])
         table = fit.tables(Dependence(ordered=True))["lapses"]
         held.append((table["low"] <= [0.05, 0.1]) & (table["high"] >= [0.05, 0.1]))
-    assert 0.9 < np.mean(held) < 0.99
+    assert 0.9 < np.mean(held) < 0.995
 
 
 def test_the_weights_of_states():

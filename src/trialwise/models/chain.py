@@ -10,10 +10,10 @@ ends       (T,)    whether a row is the last of its session
 from functools import cache
 
 import numpy as np
-from numba import carray, types
+from numba import types
 
 from trialwise.arrays import Bools, Floats, Ints
-from trialwise.compiled import Kernel, helper, kernel, reads, stack_memory, writes
+from trialwise.compiled import Kernel, helper, kernel, local_array, reads, writes
 
 MAX_STATES = 8
 _TILE = 512
@@ -135,7 +135,6 @@ def move_gradient(moves: Floats, pseudocounts: Floats, counts: Floats, gradient:
 @cache
 def forward_backward(S: int) -> Kernel:
     """Compiled for each number of states, so that its loops unroll and its state stays in registers."""
-    square = S * S
 
     @kernel(
         *(reads(ndim=2), reads(types.int64), reads(types.bool_), reads(ndim=2), reads(), types.bool_),
@@ -160,8 +159,8 @@ def forward_backward(S: int) -> Kernel:
         `occupancy` gets each row's state probabilities given all outcomes, and `counts` the expected number
         of each of `moves`. Without `smooth` it is given the outcomes so far, and is not normalised.
         """
-        A, pairs = carray(stack_memory(square), (S, S)), carray(stack_memory(square), (S, S))
-        ahead, now = carray(stack_memory(S), S), carray(stack_memory(S), S)
+        A, pairs = local_array(S, S), local_array(S, S)
+        ahead, now = local_array(S), local_array(S)
         for i in range(S):
             ahead[i], counts[S, i] = first[i], 0.0
             for j in range(S):

@@ -14,6 +14,7 @@ from trialwise.outcomes import has_outcome
 
 _MOST_CORRECTED = 200  # The largest units get the small-sample correction; any others hardly need it.
 _MOST_CELLS = 20_000_000
+_MANY_UNITS = 20  # Fewer can agree by luck, so their limits are never let fall inside the model's own.
 
 
 def robust_limits(
@@ -30,14 +31,20 @@ def robust_limits(
         dependence = dependence._replace(ordered=False)
     # Missing mild dependence costs more here than a wide interval does, hence a laxer test than the AUC's.
     units, method = dependence.units(has_outcome(problem.y), scores, p=0.05)
-    variance, degrees = (root**2).sum(axis=1), np.full(len(root), np.inf)
+    found = own = _limits(estimates, (root**2).sum(axis=1), np.full(len(root), np.inf))
     if units is not None and units.max() + 1 < FEWEST_UNITS:
-        variance, method = variance * np.nan, "none"
+        found, method = {key: values * np.nan for key, values in own.items()}, "none"
     elif units is not None:
-        variance, degrees = _bell_mccaffrey(slopes * np.sqrt(p * (1 - p)), scores, units, root)
+        found = _limits(estimates, *_bell_mccaffrey(slopes * np.sqrt(p * (1 - p)), scores, units, root))
+        if units.max() + 1 < _MANY_UNITS:
+            found = {key: (np.minimum if key == "low" else np.maximum)(found[key], own[key]) for key in own}
+    return found | {"errors_from": np.full(len(root), method)}
+
+
+def _limits(estimates: Floats, variance: Floats, degrees: Floats) -> dict[str, Any]:
     sd = np.sqrt(variance)
-    low, high, p_values = np.array([t_limits(*row) for row in zip(estimates, sd, degrees, strict=True)]).T
-    return {"sd": sd, "low": low, "high": high, "p": p_values, "errors_from": np.full(len(sd), method)}
+    low, high, p = np.array([t_limits(*row) for row in zip(estimates, sd, degrees, strict=True)]).T
+    return {"sd": sd, "low": low, "high": high, "p": p}
 
 
 def _bell_mccaffrey(design: Floats, scores: Floats, units: Ints, root: Floats) -> tuple[Floats, Floats]:
