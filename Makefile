@@ -1,14 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST ?= .venv-lowest
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench bench-checks notebooks
+.PHONY: demo test test-lowest lint bench bench-checks notebooks
 
 demo: $(VENV)/installed
 	$(BIN)/trialwise demo
 
 test: $(VENV)/installed-test
 	$(BIN)/pytest -n auto
+
+# A quick part of the tests, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest -n auto tests/metrics/test_auc.py tests/readers/test_tables.py tests/terms \
+		tests/analysis/test_decisions.py tests/analysis/test_choice_studies.py tests/test_study.py \
+		tests/store/test_folder.py tests/store/test_stored_versions.py
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
@@ -30,6 +37,13 @@ bench-checks: $(VENV)/installed-bench
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv $(LOWEST)
+	sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml >$(LOWEST)/pins.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/pins.txt --editable . \
+		hypothesis openpyxl polars pynwb pytest pytest-xdist scikit-learn statsmodels
 	touch $@
 
 $(VENV)/installed-%: $(VENV)/installed

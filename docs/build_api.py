@@ -11,6 +11,7 @@ TOPICS = {
     "metrics": "Judging scores",
     "models": "Models",
     "validation": "Cross-validation and ablation",
+    "choice": "The two-choice task",
     "licking": "The licking task",
     "readers": "Reading files",
     "analysis": "Whole analyses",
@@ -20,7 +21,21 @@ TOPICS = {
     "report": "Reports",
     "errors": "Errors",
 }
-INTERNAL = {"solve", "fit_with_notes", "scaled_prior_sd", "combination_sd"}
+# What the pipeline asks of a model, a fit or a result. CONTRIBUTING.md has those that a new model overrides.
+INTERNAL = {
+    *(
+        "solve",
+        "check",
+        "from_options",
+        "for_folds",
+        "identified",
+        "columns_of",
+        "scaled_prior_sd",
+        "across_units",
+    ),
+    *("forecast_logits", "session_logits", "predictor", "response", "parameters", "n_slopes", "phrase"),
+    *("mean_over_rows", "noise_share", "ranked", "lifts", "of_sum", "claims", "parameter_tables"),
+}
 
 
 def call(name: str, thing: object) -> str:

@@ -10,8 +10,10 @@ from pathlib import Path
 import jupytext
 import pytest
 
+from trialwise import __version__
+
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 FINDINGS = {
     "1": "held out 0.870 ± 0.019",
@@ -70,3 +72,8 @@ def test_the_home_wins_example_takes_real_games(reference_data, tmp_path):
     games = str(reference_data / "nba/games_2023_24.csv")
     printed = run([sys.executable, ROOT / "examples/2_home_wins.py"], tmp_path, GAMES=games)
     assert re.search(r"ratings known before the game +0\.702", printed)
+
+
+def test_the_citation_and_the_changelog_have_this_version():
+    assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text()
+    assert f"\n## {__version__}\n" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
