@@ -17,28 +17,35 @@ class Timing(NamedTuple):
     answer: Any
 
 
+def timed(call: Call) -> Timing:
+    start = time.perf_counter()
+    answer = call()
+    return Timing(time.perf_counter() - start, answer)
+
+
 def race(calls: dict[str, Call], seconds: float = 1.0, rounds: int = 5) -> dict[str, Timing]:
     """The median time of each call, warm. Calls take turns, so that a slow spell hits them alike.
 
     A call that takes over ten seconds is timed once, and one that takes over a second three times.
     """
-    answers, first, times = {}, {}, {name: [] for name in calls}
-    for name, call in calls.items():
-        start = time.perf_counter()
-        answers[name] = call()
-        first[name] = time.perf_counter() - start
+    return _rerun(calls, {name: timed(call) for name, call in calls.items()}, seconds, rounds)
+
+
+def _rerun(
+    calls: dict[str, Call], first: dict[str, Timing], seconds: float = 1.0, rounds: int = 5
+) -> dict[str, Timing]:
+    times = {name: [] for name in calls}
     for turn in range(rounds):
         for name, call in calls.items():
-            if first[name] > 10 or (turn >= 3 and min(times[name]) > 1):
+            if first[name].seconds > 10 or (turn >= 3 and min(times[name]) > 1):
                 continue
             begun = time.perf_counter()
-            while True:
-                start = time.perf_counter()
-                call()
-                times[name].append(time.perf_counter() - start)
-                if time.perf_counter() - begun > seconds / rounds:
-                    break
-    return {name: Timing(statistics.median(times[name] or [first[name]]), answers[name]) for name in calls}
+            while time.perf_counter() - begun < seconds / rounds:
+                times[name].append(timed(call).seconds)
+    return {
+        name: first[name]._replace(seconds=statistics.median(times[name] or [first[name].seconds]))
+        for name in calls
+    }
 
 
 def duration(seconds: float) -> str:
@@ -50,27 +57,36 @@ def print_header() -> None:
     print("| Work | trialwise | Fastest peer | Its time | Ratio | Target |\n|---|---|---|---|---|---|")
 
 
-def print_row(work: str, ours: Timing, peers: dict[str, Timing], target: float) -> None:
+def print_cells(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_row(work: str, ours: Timing, peers: dict[str, Timing], target: float | None) -> None:
     peer = min(peers, key=lambda name: peers[name].seconds)
     ratio = peers[peer].seconds / ours.seconds
-    cells = [work, duration(ours.seconds), peer, duration(peers[peer].seconds)]
-    cells += [
-        f"{ratio:,.{0 if ratio >= 20 else 1}f}x",
-        f"{target:,}x" + ("" if ratio >= target else " MISSED"),
-    ]
-    print(f"| {' | '.join(cells)} |", flush=True)
+    verdict = "" if target is None else f"{target:,}x" + ("" if ratio >= target else " MISSED")
+    times = duration(ours.seconds), peer, duration(peers[peer].seconds)
+    print_cells(work, *times, f"{ratio:,.{0 if ratio >= 20 else 1}f}x", verdict)
 
 
 def compare(
     work: str, ours: Call, peers: dict[str, Call], target: float, agree: Callable[[Any, Any], bool]
 ) -> None:
-    """Race the peers, check that each gives our answer, and print the ratio to the fastest."""
-    timings = race({"trialwise": ours, **peers})
-    mine = timings.pop("trialwise")
-    for name, timing in timings.items():
-        if not agree(mine.answer, timing.answer):
-            raise SystemExit(f"{work}: {name} gives {timing.answer}, and trialwise {mine.answer}.")
-    print_row(work, mine, timings, target)
+    """Check that each peer gives our answer, race them, and print the ratio to the fastest.
+
+    A peer whose first call takes over a second, and twice as long as another's, is not run again.
+    """
+    calls = {"trialwise": ours, **peers}
+    first = {name: timed(call) for name, call in calls.items()}
+    for name in peers:
+        if not agree(first["trialwise"].answer, first[name].answer):
+            raise SystemExit(
+                f"{work}: {name} gives {first[name].answer}, and trialwise {first['trialwise'].answer}."
+            )
+    hopeless = max(1, 2 * min(first[name].seconds for name in peers))
+    contenders = {name: call for name, call in peers.items() if first[name].seconds <= hopeless}
+    timings = _rerun({"trialwise": ours, **contenders}, first)
+    print_row(work, timings.pop("trialwise"), timings, target)
 
 
 def reference_data() -> Path | None:

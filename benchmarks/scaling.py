@@ -1,5 +1,6 @@
 """Time and peak memory as the work grows, and on a first-ever run, each in a fresh process. Unix only."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -9,21 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import duration, python
+from harness import duration, print_cells, python
 
 import trialwise as tw
 
-# The weights wander about as far whatever the length, so that a longer table is not also a harder one.
-FIT = """
-import sys, timeit, numpy as np, trialwise as tw
-n_rows, rng = int(sys.argv[2]), np.random.default_rng(0)
-X = rng.normal(size=(n_rows, 10))
-X[:, 0] = 1
-y = rng.logistic(sum(x * rng.normal(0, n_rows**-0.5, n_rows).cumsum() for x in X.T)) > 0
-model = getattr(tw, sys.argv[1])()
-assert model.fit(X, y).converged
-print(min(timeit.repeat(lambda: model.fit(X, y), number=1, repeat=3)))
-"""
+WORKLOADS = Path(__file__).with_name("workloads.py")
+# Each model's columns, and the longest table that it is fitted to.
+MODELS = {"static": (10, 10**7), "dynamic": (10, 10**6), "lapse": (10, 10**6), "switching": (4, 10**6)}
 
 
 def measured(*arguments: object, **options: object) -> tuple[float, float, str]:
@@ -41,10 +34,54 @@ def measured(*arguments: object, **options: object) -> tuple[float, float, str]:
 
 
 def show(work: str, seconds: float, megabytes: float) -> None:
-    print(f"| {work} | {duration(seconds)} | {megabytes:,.0f} MB |", flush=True)
+    print_cells(work, duration(seconds), f"{megabytes:,.0f} MB")
+
+
+def workload(work: str, *arguments: object) -> None:
+    _, megabytes, printed = measured(WORKLOADS, *arguments)
+    show(work, float(printed), megabytes)
+
+
+def models(_: Path) -> None:
+    for model, (width, longest) in MODELS.items():
+        python(WORKLOADS, "fit", model, 10**4, width)  # Compiles.
+        for n_rows in (n for n in (10**4, 10**5, 10**6, 10**7) if n <= longest):
+            workload(f"`{model.capitalize()}Model`, {n_rows:,} rows by {width}", "fit", model, n_rows, width)
+
+
+def wide(_: Path) -> None:
+    python(WORKLOADS, "validate", "dynamic", 500, 40)  # Compiles.
+    for width in (40, 64):
+        work = f"`DynamicModel` with bands and five blocks, 5,000 rows by {width}"
+        workload(work, "validate", "dynamic", 5_000, width)
+
+
+def start(folder: Path) -> None:
+    print_cells("`trialwise --help`", duration(measured("-m", "trialwise", "--help")[0]), "")
+    empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    for work in ("first ever, compiling", "second"):
+        show(
+            f"`demo`, {work}", *measured("-m", "trialwise", "demo", "-o", folder / work, env=empty_cache)[:2]
+        )
+
+
+def animals(folder: Path) -> None:
+    """The static and dynamic models under five blocks, on 60 sessions an animal."""
+    table = folder / "animals.parquet"
+    options = ["--outcome", "y", "--predictor", ".", "--group", "animal", "--session", "session"]
+    options += ["--model", "static", "--model", "dynamic", "--cv", "blocks"]
+    python(WORKLOADS, "animals", 1, table)
+    python("-m", "trialwise", "fit", table, *options, "-o", folder / "compiled")
+    python(WORKLOADS, "animals", 40, table)
+    for jobs in (1, 2):
+        found = measured(
+            "-m", "trialwise", "fit", table, *options, "--jobs", jobs, "-o", folder / f"fit{jobs}"
+        )
+        show(f"`fit --jobs {jobs}`, 40 animals of 30,000 trials", *found[:2])
 
 
 def study(folder: Path) -> None:
+    python("-m", "trialwise", "analyze", tw.write_study(folder / "one", 1, 1), "-o", folder / "warm")
     runs = [
         (38, 1, ["--jobs", 1]),
         (94, 4, ["--jobs", 1]),
@@ -68,24 +105,17 @@ def study(folder: Path) -> None:
         print(f"Fitted and true {name} weights correlate at {r:.3f} in {len(truth)} always engaged sessions.")
 
 
+PARTS = {part.__name__: part for part in (models, wide, start, animals, study)}
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    names = parser.parse_args().only
     print("| Work | Time | Peak memory of one process |\n|---|---|---|")
-    for model in ("StaticModel", "DynamicModel"):
-        python("-c", FIT, model, 1000)  # Compiles.
-        for n_rows in (10**4, 10**5, 10**6, 10**7)[: 4 if model == "StaticModel" else 3]:
-            _, megabytes, printed = measured("-c", FIT, model, n_rows)
-            show(f"`{model}`, {n_rows:,} rows by 10", float(printed), megabytes)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        print(f"| `trialwise --help` | {duration(measured('-m', 'trialwise', '--help')[0])} | |")
-        empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
-        for work in ("first ever, compiling", "second"):
-            show(
-                f"`demo`, {work}",
-                *measured("-m", "trialwise", "demo", "-o", folder / work, env=empty_cache)[:2],
-            )
-        python("-m", "trialwise", "demo", "-o", folder / "warm")
-        study(folder)
+    for name in names:
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS[name](Path(scratch))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import argparse
 import importlib
 import os
 
-PARTS = ("dynamic", "static", "metrics", "commands")
+PARTS = ("dynamic", "switching", "static", "metrics", "commands")
 
 
 def main() -> None:
