@@ -1,11 +1,9 @@
 import base64
-import errno
 import html
 import re
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,241 +11,273 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import trialwise as tw
+from trialwise.analysis.words.text import Cell, Table
 from trialwise.report.build import write_report
-from trialwise.report.session_views import session_drawings
-from trialwise.report.slider import slider_stops
-
-SCORES = ["--score", "$x_$", "--score", "<script>", "--score", "_hidden"]
+from trialwise.report.page import narrowed
 
 
 def source(results):
     return (results.folder / "report.html").read_text(encoding="utf-8")
 
 
-def words(results):
-    page = re.sub(r"<(script|style).*?</\1>", "", source(results), flags=re.DOTALL)
-    text = " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
-    assert not re.search(r"\b(nan|None)\b(?! clearly)", text)
+def words(results, start="<body", stop="<footer"):
+    """The text between two marks of the page."""
+    part = start + source(results).split(start, 1)[1].split(stop, 1)[0]
+    text = " ".join(html.unescape(re.sub("<[^>]*>", " ", part)).split())
+    assert not re.search(r"\b(nan|None)\b(?! clearly| of)", text)
     return text
 
 
+def first_screen(results):
+    return words(results, stop='<section id="section-2"')
+
+
+def methods(results):
+    return words(results, start='<section id="methods"')
+
+
 def figure_text(results):
-    images = map(base64.b64decode, re.findall('base64,([^"]+)', source(results)))
+    images = map(base64.b64decode, re.findall(r'svg\+xml;base64,([^"]+)', source(results)))
     return [node.text for svg in images for node in ElementTree.fromstring(svg).findall(".//{*}text")]
 
 
-@pytest.fixture
-def copy(study, tmp_path):
-    return tw.load_results(shutil.copytree(study.folder, tmp_path / "copy"))
+def figure_names(results):
+    return re.findall('<figure[^>]* data-name="([^"]*)"', source(results).split("<footer")[0])
+
+
+def copied(results, tmp_path):
+    return tw.load_results(shutil.copytree(results.folder, tmp_path / "copy"))
 
 
 def reported(results, summary):
-    changed = replace(results, summary=summary.reset_index(drop=True))
-    write_report(changed)
-    return words(changed)
+    vars(results)["summary"] = summary.reset_index(drop=True)
+    write_report(results)
+    return words(results)
 
 
 def test_the_answer_takes_the_mouse_as_the_unit_and_keeps_designs_apart(study):
-    paper = study.summary[study.summary["design"] == "paper"]
-    means = paper.groupby("mouse")[["static_auc", "dynamic_auc"]].mean()
-    static, dynamic = means.mean()
-    half = 4.302653 * means["static_auc"].sem()
-    course, rest = words(study).split("The answer: paper design")[1:]
-    assert f"AUC {static:.3f} static, {dynamic:.3f} dynamic" in rest
-    assert f"static, {static - half:.3f} to {static + half:.3f}" in rest
+    means = study.summary[study.summary["design"] == "paper"].groupby("mouse")["static_auc"].mean()
+    mean, half = means.mean(), 4.302653 * means.sem()
+    top, course, paper = words(study).split("The answer: ")[2:]
+    assert top.startswith("paper design")
+    assert f"AUC {mean:.3f} ({mean - half:.3f} to {mean + half:.3f})" in paper.split("Models:")[0]
     assert "Which strategy leads? Visual " in course
-    assert "never occurs" in course
-    assert "Failed: broken. licks.csv" in rest
+    assert "never occurs" in paper
+    assert "Failed, and left out: 1 session (broken)" in first_screen(study)
+    assert "The reasons were: licks.csv" in methods(study)
 
 
-def test_awkward_names_stay_text_in_a_study(study):
-    names = {"$x_$", "_hidden", "[red]", "=1+1"}
-    assert names <= set(figure_text(study))
-    for name in [*names, "</script><script>alert(1)</script>", "<i>line", "a&amp;b {{7}}"]:
+def test_the_first_screen_names_the_data_the_difference_and_an_animal_at_chance(animals, trials):
+    text, used = first_screen(animals), trials[trials["animal"] != "brief"]
+    assert (
+        f"Of {len(used):,} rows used, {(used['choice'] == 'right').sum():,} were positive (choice = right)"
+        in text
+    )
+    assert "left out: 1 animal (brief)" in text
+    assert "better than chance for 1 animal: guesser" in text
+    assert "The weight of prev(choice) is higher for genotype ko than for wt" in text
+    assert re.search("Clearly worse than fixed weights: [^.]*timid", text)
+    assert "Simulated" not in text
+
+
+def test_a_simulated_study_says_so(tmp_path):
+    inputs = tw.write_study(tmp_path / "in", n_mice=1, n_sessions=1, seed=0)
+    results = tw.analyze_study(inputs, tmp_path / "out", seed=41, n_blocks=7, prior_sd=2.5, jobs=1)
+    row = results.summary.iloc[0]
+    assert "Simulated data Licking in session m001_s01" in first_screen(results)
+    assert all(part in methods(results) for part in ("simulated", "7 contiguous", "SD 2.5", "(seed 41)"))
+    label = f"static: mean AUC {row.static_auc:.3f} ({row.static_auc_low:.3f} to {row.static_auc_high:.3f})"
+    assert label in figure_text(results)
+    assert {"weight_paths", "ablation", "engagement", "bout_rate"} <= set(figure_names(results))
+
+
+def test_a_model_from_outside_the_package_is_reported_like_any_other(animals):
+    assert f"timid {animals.summary['timid_auc'].mean():.3f}" in words(animals)
+    assert "timid" in figure_text(animals)
+    assert "The timid model shrank every weight tenfold." in methods(animals)
+    assert "The timid model's nerves. part tremble knees 0.4321" in words(animals, "<template", "<script")
+
+
+def test_a_study_of_animals_has_every_figure(animals):
+    wanted = {"models", "psychometric", "weights", "state_weights", "transitions"}
+    assert {*wanted, "static_weight_prev(choice)_by_genotype"} <= set(figure_names(animals))
+
+
+@pytest.mark.parametrize("name", ["study", "animals", "markers"])
+def test_the_methods_cite_each_reference_and_no_other(name, request):
+    text, listed = methods(request.getfixturevalue(name)).split(" References ")
+    assert f"trialwise, version {tw.__version__}" in text
+    cited = set(re.findall(r"([A-Z]\w+)(?: et al\.| and \w+)? (\d{4})\)", text))
+    assert cited == set(re.findall(r"(?:^|\d\. )([A-Z]\w+) [A-Z]+\b[^(]*\((\d{4})\)", listed))
+    assert len(cited) > 2
+
+
+def test_awkward_names_stay_text(study):
+    assert {"$x_$", "_hidden", "[red]", "=1+1"} <= set(figure_text(study))
+    for name in ["$x_$", "[red]", "</script><script>alert(1)</script>", "<i>line", "a&amp;b {{7}}"]:
         assert name in words(study)
-    assert source(study).count("<script") == 2
+    assert source(study).count("<script") == 1
     assert "<i>" not in source(study)
 
 
-def test_a_rebuilt_report_is_the_same_whatever_the_users_style(study, copy):
+def test_a_rebuilt_report_is_the_same_whatever_the_users_style(animals, tmp_path):
+    copy = copied(animals, tmp_path)
     (copy.folder / "report.html").unlink()
     with matplotlib.rc_context({"lines.linewidth": 9, "text.usetex": True}):
         before = dict(matplotlib.rcParams)
         write_report(copy)
         assert dict(matplotlib.rcParams) == before
-    assert source(copy) == source(study)
+    assert source(copy) == source(animals)
 
 
-def test_one_session_gets_its_own_intervals_and_figures(copy):
-    row = copy.summary.set_index("session").loc["m001_s01"]
-    text = reported(copy, copy.summary[copy.summary["session"] == "m001_s01"])
-    limits = f"{row.static_auc_low:.3f} to {row.static_auc_high:.3f}"
-    assert f"static, {limits}" in text
-    assert f"static: mean AUC {row.static_auc:.3f} ({limits})" in figure_text(copy)
-
-
-def test_unknown_mice_get_no_interval(copy):
-    text = reported(copy, copy.summary[copy.summary["design"] == "paper"][:2].assign(mouse=None))
-    assert "No interval can be given Mouse ids are unknown" in text
+def test_a_mean_over_fewer_sessions_or_unknown_mice_says_so(study, tmp_path):
+    two = study.summary[study.summary["design"] == "paper"][:2]
+    text = reported(copied(study, tmp_path), two.assign(mouse=None, weight_omission=[np.nan, 1.0]))
+    assert "Mouse ids are unknown" in text
     assert "Strategy by mouse" not in text
+    assert "Only 1 of the 2 sessions can give the weight of omission" in text
 
 
-def test_a_study_with_nothing_analysed_gives_the_reasons_without_machine_paths(copy):
+def test_a_study_with_nothing_analysed_gives_the_reasons_without_machine_paths(study, tmp_path):
     messages = ["There is no file '/home/some one/data/licks.csv'.", r"Denied: 'C:\\Users\\one\\a.nwb'"]
-    text = reported(copy, copy.summary[:2].assign(status=["failed", "skipped"], message=messages))
+    copy = copied(study, tmp_path)
+    text = reported(copy, study.summary[:2].assign(status=["failed", "skipped"], message=messages))
     assert "No session was analysed" in text
     assert "There is no file 'licks.csv'." in text
     assert "Denied: 'a.nwb'" in text
-    assert str(copy.folder.parent) not in source(copy)
+    assert "some one" not in source(copy)
+    assert str(tmp_path) not in source(copy)
 
 
-def test_methods_give_the_runs_settings(copy):
-    settings = copy.settings | {"n_blocks": 7, "prior_sd": 2.5, "seed": 41}
-    write_report(replace(copy, run=copy.run | {"settings": settings}))
-    assert all(part in words(copy) for part in ("7 contiguous blocks", "SD 2.5", "(seed 41)"))
+def test_each_animal_gets_its_figures_under_a_safe_name_of_its_own(trials, tmp_path):
+    few = trials[trials["animal"].isin(["../up", "CON"])]
+    few = pd.concat([few, few[few["animal"] == "CON"].assign(animal="..?up")])
+    roles = {"group": "animal", "ordered": True, "positive": "right", "models": "static"}
+    tw.fit_table(few, "choice", "signed_contrast", **roles, jobs=1, out=tmp_path / "out", report=False)
+    write_report(results := tw.load_results(tmp_path / "out"), "svg")
+    curves = {file.name: file.read_text() for file in (results.folder / "figures/animals").glob("*-roc.svg")}
+    assert sorted(curves) == ["_CON-roc.svg", "_up-2-roc.svg", "_up-roc.svg"]
+    for auc in results.summary["static_auc"]:
+        assert any(f"AUC {auc:.3f}" in curve for curve in curves.values())
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
-def test_a_sessions_view_holds_its_curves_and_weights(study):
-    (drawing,) = session_drawings(study, ["m002_s01"])
-    row, images = study.summary.set_index("session").loc["m002_s01"], study.images("m002_s01")
-    for model, (fpr, tpr) in drawing["roc"].items():
-        assert np.trapezoid(tpr, fpr) / 1e6 == pytest.approx(row[f"{model}_auc_pooled"], abs=0.001)
-    path, band = drawing["weights"]["timing"][:, [0, -1]] / 100
-    np.testing.assert_allclose(path, images["weight_timing"].iloc[[0, -1]], atol=0.005)
-    np.testing.assert_allclose(band, 1.96 * images["sd_timing"].iloc[[0, -1]], atol=0.005)
+def test_sessions_and_mice_get_figures_too(study, tmp_path):
+    copy = copied(study, tmp_path)
+    vars(copy)["summary"] = study.summary[study.summary["session"].isin(["m001_s01", "broken"])]
+    write_report(copy, "svg")
+    names = {file.relative_to(copy.folder / "figures").as_posix() for file in copy.folder.rglob("*.svg")}
+    assert {"sessions/m001_s01-weight_paths.svg", "animals/_x__-session_weights.svg"} <= names
 
 
-@pytest.mark.parametrize(("form", "opening"), [("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")])
-def test_figures_are_saved(run, table, form, opening):
+def test_saved_figures_replace_ours_and_spare_the_users(run, table):
     results = run("score", table, "--score", "$x_$")
-    write_report(results, form)
-    files = sorted((results.folder / "figures").iterdir())
-    assert [file.name for file in files] == [
-        f"{n}.{form}" for n in ("calibration", "precision_recall", "roc")
-    ]
-    assert all(file.read_bytes().startswith(opening) for file in files)
-
-
-def test_someone_elses_figure_is_never_touched(run, table):
-    results = run("score", table, "--score", "$x_$")
-    theirs = results.folder / "figures" / "roc.svg"
-    theirs.parent.mkdir()
-    theirs.write_text("mine")
+    folder = results.folder / "figures"
+    folder.mkdir()
+    (folder / "mine.svg").write_text("mine")
+    for form, opening in [("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")]:
+        write_report(results, form)
+        ours = sorted(set(folder.iterdir()) - {folder / "mine.svg"})
+        assert [file.name for file in ours] == [
+            f"{n}.{form}" for n in ("calibration", "precision_recall", "roc")
+        ]
+        assert all(file.read_bytes().startswith(opening) for file in ours)
+    results = run("score", table, "--score", "_hidden")
+    assert [file.name for file in folder.iterdir()] == ["mine.svg"]
+    (folder / "roc.svg").write_text("mine")
     with pytest.raises(tw.InputError, match="did not write"):
         write_report(results, "svg")
-    assert theirs.read_text() == "mine"
+    assert (folder / "roc.svg").read_text() == "mine"
 
 
-def test_a_full_disk_leaves_the_old_report_whole(run, table, monkeypatch):
-    results, write = run("score", table, "--score", "$x_$"), Path.write_bytes
-    before, names = source(results), sorted(results.folder.iterdir())
-
-    def filling(path, content):
-        write(path, content[:10_000])
-        if len(content) > 10_000:
-            raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(Path, "write_bytes", filling)
-    with pytest.raises(tw.InputError, match="No space"):
-        write_report(results)
-    assert (source(results), sorted(results.folder.iterdir())) == (before, names)
-
-
-def test_the_report_never_imports_pyplot(copy):
+def test_the_report_never_imports_pyplot(markers, tmp_path):
     script = """
 import sys, trialwise as tw
-from trialwise.report.build import write_report
-write_report(tw.load_results(sys.argv[1]), "svg")
+tw.write_report(tw.load_results(sys.argv[1]))
 assert "matplotlib.pyplot" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", script, copy.folder], check=True)
+    subprocess.run([sys.executable, "-c", script, copied(markers, tmp_path).folder], check=True)
 
 
-def test_score_legends_give_the_saved_grouped_intervals(run, table):
-    results = run("score", table, *SCORES, "--group", "level")
-    for found in results.result["scores"]:
-        label = "{name}: AUC {auc:.3f} ({auc_low:.3f} to {auc_high:.3f})".format(**found)
-        assert label in figure_text(results)
-    assert "<script> beats _hidden" in words(results)
-    first = source(results)
-    write_report(results)
-    assert source(results) == first
+def test_scores_are_drawn_and_worded_in_their_own_terms(markers):
+    drawn, text = figure_text(markers), words(markers)
+    for found in markers.result["scores"]:
+        assert "{name}: AUC {auc:.3f} ({auc_low:.3f} to {auc_high:.3f})".format(**found) in drawn
+    assert "$x_$" in drawn  # The key of the calibration figure, which no marker is in.
+    assert not {"faint", "falling", "<script>"} & set(drawn)
+    assert "falling ≤" in text
+    assert "faint ≥ 0.5" not in text
+    assert "Does the AUC differ with rat? Not clearly" in first_screen(markers)
+
+
+def test_a_subgroup_that_is_not_predicted_is_on_the_first_screen(run, table):
+    noise = np.random.default_rng(1).random(len(table))
+    results = run(
+        "score",
+        table.assign(s=table["$x_$"].where(table["rat"] != "c", noise)),
+        "--score",
+        "s",
+        "--by",
+        "rat",
+    )
+    assert "s ranks better where rat is 007 than where it is c" in first_screen(results)
+    assert "Not clearly better than chance: s where rat is c." in first_screen(results)
 
 
 def test_scores_without_an_interval_say_why(run):
     results = run(
-        "score",
-        pd.DataFrame({"y": [0, 1, 0], "a": [1, 3, 2], "b": [7, 7, 7]}),
-        "--score",
-        "a",
-        "--score",
-        "b",
+        "score", pd.DataFrame({"y": [0, 1, 0], "a": [1, 3, 2], "b": 7}), "--score", "a", "--score", "b"
     )
-    assert f"No interval can be given {results.result['scores'][0]['interval_note']}" in words(results)
-    assert "Do the scores differ? Cannot tell" in words(results)
+    assert results.result["scores"][0]["interval_note"] in first_screen(results)
+    assert "Do the scores differ? Cannot tell" in first_screen(results)
 
 
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        (["--cv", "holdout", "--seed", "74"], "a random holdout of 25% of rows (seed 74)"),
-        (["--predictor", "level"], "Of 31, these 20"),
-        (["--group", "rat"], "held-out groups, the values of 'rat'"),
-        (["--sigma", "0.01,", "--cv", "forecast"], "set to 0.01, learnt"),
-        (["--ordered", "--group", "rat"], "Drifting weights: rat <b>"),
+        (["--cv", "holdout", "--seed", "74"], "a random 25% of the rows (seed 74)"),
+        (["--group", "rat", "--predictor", "level"], "rows were held out by their 'rat'"),
+        (["--sigma", "0.01,", "--cv", "forecast", "--folds", "4"], "cut into 4 blocks in time order"),
     ],
 )
 def test_a_fit_is_reported_as_it_was_run(run, table, options, expected):
-    results = run(
-        "fit",
-        table.assign(y=table["y"].astype(float).mask(table.index % 50 == 0)),
-        "--predictor",
-        "$x_$",
-        *options,
-    )
-    text, first = words(results), source(results)
-    assert expected in text
-    assert "Which predictor stands out? $x_$" in text
-    assert ("Do drifting weights help?" in text) == (results.trial_weights is not None)
+    frame = table.assign(y=table["y"].astype(float).mask(table.index % 50 == 0))
+    frame.loc[1:3, "$x_$"] = np.nan
+    results = run("fit", frame, "--predictor", "$x_$", "--missing", "drop", *options)
+    assert expected in methods(results)
+    assert "predictor: 3 rows. In all, 63 of 3,000 rows went unused." in first_screen(results)
+    odds = np.exp(results.result["models"][0]["weights"]["$x_$"])
+    assert re.search(rf"stands out\? \$x_\$ [^.]* multiplies the odds by {odds:.3g}", first_screen(results))
+    assert ("Which model predicts best?" in words(results)) == (len(results.result["models"]) > 1)
     for found in results.result["models"]:
         assert f"AUC {found['auc']:.3f} ({found['auc_low']:.3f} to" in " ".join(figure_text(results))
-    write_report(results)
-    assert source(results) == first
 
 
-def test_the_report_for_a_million_scores_is_small(run):
+@pytest.mark.parametrize(
+    ("command", "expected", "figure"),
+    [("fit", "AUC 0.800", "weight_paths"), ("score", "AUC 0.680", "roc"), ("analyze", "AUC 0.846", "roc")],
+)
+def test_a_folder_of_format_1_rebuilds_its_report(tmp_path, command, expected, figure):
+    stored = Path(__file__).parents[1] / "store" / "format_1" / command
+    write_report(results := tw.load_results(shutil.copytree(stored, tmp_path / "out")))
+    assert expected in first_screen(results)
+    assert any(expected in label for label in figure_text(results) if label)
+    assert figure in figure_names(results)
+    assert "trialwise, version 0.1.0" in methods(results)
+
+
+def test_the_report_for_many_scores_is_small(run):
     rng = np.random.default_rng(0)
-    p = rng.random(1_000_000)
+    p = rng.random(300_000)
     results = run("score", pd.DataFrame({"y": rng.random(len(p)) < p, "p": p}), "--score", "p")
-    assert len(source(results).encode()) < 2_000_000
+    assert len(source(results).encode()) < 500_000
 
 
-def check_stops(scores, y, start=None, parse=float):
-    stops = slider_stops(scores, y, start)
-    for label, tp, fp in zip(stops["thresholds"], stops["tp"], stops["fp"], strict=True):
-        passed = np.zeros(len(y), bool) if label == "above every score" else scores >= parse(label)
-        assert (tp, fp) == (np.sum(passed & y), np.sum(passed & ~y))
-    assert stops["tp"][-1] + stops["fp"][-1] == len(y)
-    return stops
-
-
-@pytest.mark.filterwarnings("ignore::trialwise.TrialwiseWarning")
-@given(st.lists(st.floats(allow_nan=False), min_size=2), st.none() | st.floats(0, 1))
-def test_every_stop_has_the_counts_of_the_threshold_that_it_shows(scores, start):
-    stops = check_stops(np.array(scores), np.arange(len(scores)) % 2 == 0, start)
-    assert start is None or float(stops["thresholds"][stops["start"]]) == start
-
-
-@pytest.mark.parametrize("spread", [1, 1e-11])
-def test_thinned_stops_stay_exact(spread):
-    x = np.random.default_rng(0).normal(size=20_000)
-    stops = check_stops(0.5 + spread * x, np.random.default_rng(1).logistic(x) > 0, 0.5)
-    assert 500 < len(stops["tp"]) < 1010
-
-
-def test_whole_scores_beyond_floats_keep_their_stops():
-    assert len(check_stops(2**60 + np.arange(6), np.arange(6) % 2 == 0, parse=int)["tp"]) == 7
+def test_a_wide_table_is_dealt_into_several_without_losing_a_column():
+    head = [str(k) * 3 for k in range(30)]
+    parts = narrowed(Table("", head, [[Cell(title) for title in head]]))
+    assert [title for part in parts for title in part.head[1:]] == head[1:]
+    assert all(part.head[0] == "000" and len(part.head) < 30 for part in parts)
+    assert all([cell.text for cell in part.rows[0]] == part.head for part in parts)

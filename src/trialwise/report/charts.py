@@ -46,8 +46,9 @@ class Chart(NamedTuple):
 
 
 def mark(kind: str, label: str, style: Mapping[str, Any], **series: ArrayLike) -> Mark:
-    """A "line" with a band, or "points" with bars: `y`, and optionally `low` and `high`, or `half` the range.
+    """A "line", "points", an "area" up from the one before, or a "shade" wherever `y` is 1.
 
+    A band or bars run from `low` to `high`, or `half` their length to either side.
     Without `x`, the values are evenly spaced along the axis. Without a label, it is not in the legend.
     """
     look = {"colour": style["color"], "dashed": style.get("linestyle", "-") != "-"}

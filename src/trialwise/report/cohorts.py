@@ -1,5 +1,6 @@
 """The sections about one unit or a cohort of them, whichever the task."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,17 +12,24 @@ from trialwise.analysis.measures import main_measures
 from trialwise.analysis.population import Cohort, Population
 from trialwise.analysis.words import study
 from trialwise.analysis.words.licking import split_table, strategy_table, which_strategy
-from trialwise.analysis.words.text import Answer, Table, is_missing, joined
+from trialwise.analysis.words.text import Answer, Cell, Table, is_missing, joined
 from trialwise.errors import counted
 from trialwise.options import worded
 from trialwise.report import figures
 from trialwise.report.page import Section
-from trialwise.report.parameters import entries_in, matched_state_tables, other_tables, state_tables
+from trialwise.report.parameters import (
+    entries_in,
+    matched_state_tables,
+    mean_lapse_tables,
+    other_tables,
+    state_tables,
+)
 from trialwise.report.pictures import Picture, drawn, picture
 from trialwise.report.roster import remarks
 from trialwise.store.results import Results
 
 _MOST_CLAIMS = 4  # Figures for each column that is contrasted, or has a trend.
+_MOST_SIDE_BY_SIDE = 4
 # What is explained beneath the answers, if they use the word.
 _TERMS = {
     " to ": "A range in brackets is a 95% interval.",
@@ -89,7 +97,7 @@ def cohort_sections(
     else:
         measures, has = study.of_cohort(whole), figures.traits("cohort", members.summary.columns)
         weights, states = [] if whole.design else [study.weight_table(whole)], matched_state_tables(whole)
-        notes = [whole.note, *notes]
+        weights, notes = weights + mean_lapse_tables(whole), [whole.note, *notes]
     models = [study.model_table(measures, rows)]
     if whole.design:
         answers.append(which_strategy(measures, rows, whole.identity))
@@ -118,12 +126,27 @@ def _over_fewer(cohort: Cohort) -> list[str]:
 def _groups(together: Population, prefix: str) -> Section:
     whole, *levels = together.cohorts
     columns = dict.fromkeys(level.by for level in levels)
-    tables = [study.level_table([level for level in levels if level.by == by]) for by in columns]
-    tables += study.claim_tables(together.contrasts, together.trends, whole)
+    tables = [_upright(study.level_table([level for level in levels if level.by == by])) for by in columns]
+    tables += map(_named_by_measure, study.claim_tables(together.contrasts, together.trends, whole))
     pictures = _claims(together, together.contrasts, "by", prefix)
     pictures += _claims(together, together.trends, "trend", prefix)
     notes = [note for level in levels for note in _over_fewer(level)]
     return Section("Groups", pictures=pictures, tables=tables, notes=notes)
+
+
+def _upright(table: Table) -> Table:
+    """A few levels are easier to compare side by side."""
+    if len(table.rows) > _MOST_SIDE_BY_SIDE:
+        return table
+    levels, *columns = zip(*table.rows, strict=True)
+    rows = [[Cell(title), *cells] for title, cells in zip(table.head[1:], columns, strict=True)]
+    return Table(table.caption, [table.head[0], *(level.text for level in levels)], rows)
+
+
+def _named_by_measure(table: Table) -> Table:
+    """Only the first column stays in sight as a table scrolls, so it must say all of which row is which."""
+    rows = [[Cell(measure.text, claim.text), *others] for claim, measure, *others in table.rows]
+    return table._replace(head=table.head[1:], rows=rows)
 
 
 def _claims(together: Population, tests: pd.DataFrame, key: str, prefix: str) -> list[Picture]:
@@ -136,8 +159,7 @@ def _claims(together: Population, tests: pd.DataFrame, key: str, prefix: str) ->
         clear = {row["measure"] for row in own if row["p_adjusted"] < 0.05}
         measures = list(dict.fromkeys(row["measure"] for row in own))
         for measure in measures[: 2 if len(clear) <= 2 else _MOST_CLAIMS]:
-            name = _title(measure, whole)
-            title = f"{name[0].upper()}{name[1:]} {joint} {column}"
+            title = f"{re.sub('^the ', 'The ', _title(measure, whole))} {joint} {column}"
             caption = f"{'Clear' if measure in clear else 'Not clear'}, allowing for the number of tests."
             words = f"{prefix}{measure}_{joint}_{column}", title, f"{caption} The tables have every measure."
             found.append(picture(*words, draw, together, measure, **{keyword: column}))

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from trialwise.analysis.words.fits import entries_of, fit_answers, split_sentences
 from trialwise.analysis.words.scores import entry_notes, ranked, score_answers, subgroup_tables
 from trialwise.analysis.words.text import Answer
@@ -56,7 +58,7 @@ def _table(results: TableResults) -> Page:
     y = table["observed"].mask(scores[BASELINE].isna())
     lost = [f"Not analysed: {row['unit']}. {row['message']}" for row in result.get("left_out", ())]
     notes = [*entry_notes(entries, result["comparisons"]), *lost, *result["notes"]]
-    answers = [*fit_answers(result), *judged.leading_predictor(entries[BASELINE])]
+    answers = [*fit_answers(result), *judged.leading_predictor(entries[BASELINE], record.details["scale"])]
     sections = [
         answer_section(answers, [note for note in notes if note not in facts]),
         *shared_sections(
@@ -71,7 +73,8 @@ def _table(results: TableResults) -> Page:
 def _animals(results: TableResults) -> Page:
     result, roster = results.result, Roster(results)
     facts = [*study_facts(roster), *table_facts(results)]
-    more = judged.leading_predictor(entries_of(result)[BASELINE])
+    scale = pd.DataFrame([results.unit(name).details["scale"] for name in results.unit_names]).mean()
+    more = judged.leading_predictor(entries_of(result)[BASELINE], scale.dropna().to_dict())
     notes = [note for note in result["notes"] if note not in facts]
     sections = cohort_sections(of_design(results, roster.designs[0]), result["outcome"], more, notes)
     paragraphs = fit_methods(results.run, result, results.population)

@@ -34,7 +34,7 @@ def figure_files(results: Results, page: Page, form: str) -> dict[str, bytes]:
 
 def _own_pictures(results: Results) -> Iterator[tuple[str, str, list[Picture]]]:
     roster = Roster(results)
-    for name in results.unit_names:
+    for name in (row[roster.key] for row in roster.analysed):
         record = results.unit(name)
         yield roster.kind, name, figures.pictures(figures.FIGURES, record, figures.unit_traits(record))
     for name, cohort, units in roster.animals():

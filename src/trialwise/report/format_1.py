@@ -23,4 +23,4 @@ def record_of(results: TableResults) -> UnitRecord:
         trials = pd.concat([trials, results.trial_weights], axis=1)
         for model, own in weights.groupby("model"):
             tables[model] = {"weights": own.dropna(axis=1, how="all").to_dict("list")}
-    return UnitRecord(results.run["name"], row, tables, {"splits": [_SPLIT]}, lambda: trials)
+    return UnitRecord(results.run["name"], row, tables, {"splits": [_SPLIT], "scale": {}}, lambda: trials)

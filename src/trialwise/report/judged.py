@@ -50,8 +50,8 @@ def weight_tables(result: Entry) -> list[Table | None]:
     return [odds_table(entries[BASELINE]), *others, ablation_table(entries)]
 
 
-def leading_predictor(found: Entry) -> list[Answer]:
-    """The weight with the least p, which no predictor's unit can change."""
+def leading_predictor(found: Entry, scale: Mapping[str, float]) -> list[Answer]:
+    """Of the clear weights, the largest for its column's spread, which no predictor's unit can change."""
     tested = {name: p for name, p in (found.get("weight_p") or {}).items() if not is_missing(p)}
     tested.pop(INTERCEPT, None)
     if not tested:
@@ -59,7 +59,7 @@ def leading_predictor(found: Entry) -> list[Answer]:
     question, clear = "Which predictor stands out?", [name for name, p in tested.items() if p < 0.05]
     if not clear:
         return [Answer(question, "None clearly", ["Every weight has 0 inside its 95% interval."])]
-    name = min(clear, key=lambda name: (tested[name], -abs(found["weights"][name])))
+    name = max(clear, key=lambda name: abs(found["weights"][name]) * scale.get(name, 1))
     odds = with_limits(*(found[f"odds_ratio{end}"][name] for end in ("", "_low", "_high")), "#,.3g")
     likelier = "more" if found["weights"][name] > 0 else "less"
     sentences = [
@@ -67,8 +67,8 @@ def leading_predictor(found: Entry) -> list[Answer]:
     ]
     if len(tested) > 1:
         sentences.append(
-            f"The interval leaves out 0 for {len(clear):,} of {len(tested):,} weights, with no allowance for "
-            "their number."
+            f"For its spread, it has the largest effect. The interval leaves out 0 for {len(clear):,} of "
+            f"{len(tested):,} weights, with no allowance for their number."
         )
     return [Answer(question, name, sentences)]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from trialwise.analysis.population import PERMUTATIONS, Population
+from trialwise.analysis.verdict import titled
 from trialwise.analysis.words.text import is_missing, joined
 from trialwise.errors import listing
 from trialwise.licking.bouts import BOUT_GAP
@@ -60,12 +61,17 @@ _BITS = (
     "Bits are the held-out log-likelihood a row, in base 2, less that of always predicting the training "
     "rows' rate."
 )
+_OWN_INTERVALS = (
+    "One animal's 95% intervals are t intervals from the differences between its folds, runs of sessions or "
+    "stretches of time."
+)
 # Each pattern of an interval's short name, and what it means.
 _INTERVALS = {
     r"DeLong": "took the rows as independent (DeLong et al. 1988)",
     r"independent rows|rows": "took the rows as independent",
     r"(\S+) time blocks?": r"were t intervals from the differences between \1 stretches of consecutive rows",
     r"(\S+) (fold|group|session)s?": r"were t intervals from the differences between \1 \2s",
+    r"(\S+) runs of sessions": r"were t intervals from the differences between \1 runs of sessions",
     r"(\S+) folds, widened": (
         r"were t intervals from the differences between \1 folds, widened because the folds share training "
         "rows (Nadeau and Bengio 2003)"
@@ -77,7 +83,7 @@ _INTERVALS = {
 def methods_section(run: Mapping[str, Any], data: Sequence[str], paragraphs: Iterable[str]) -> Section:
     software = f"The analysis used the Python package trialwise, version {run['package_version']}."
     text = [
-        _run_on(software, "The data were simulated." * run["simulated"], *data),
+        _run_on("The data were simulated." * run["simulated"], *data, software),
         *filter(None, paragraphs),
     ]
     return Section(
@@ -115,7 +121,7 @@ def fit_methods(run: Mapping[str, Any], result: Mapping[str, Any], together: Pop
         settings["center"] and "Predictors were centred for fitting; weights are given on their own scale.",
         "groups" in first and f"Each value of {settings['group']!r} was fitted and split on its own.",
         settings["session"] and f"The column {settings['session']!r} marked sessions.",
-        *dict.fromkeys(run["methods"].values()),
+        *_models(run),
         settings.get("ablate") and "A term's contribution is the held-out bits lost by refitting without it.",
         first.get("errors_from") and _weight_errors(first["errors_from"]),
     )
@@ -132,7 +138,7 @@ def fit_methods(run: Mapping[str, Any], result: Mapping[str, Any], together: Pop
         _AUC,
         len(first["fold_auc"]) > 1 and first["cv"] != "groups" and "It is given as the mean over folds.",
         "bits" in first and _BITS,
-        _intervals(entries),
+        _OWN_INTERVALS if several else _intervals(entries),
         result.get("verdict") and _verdict("forecasts" if judged_by else "those predictions"),
     )
     return [
@@ -152,7 +158,7 @@ def licking_methods(run: Mapping[str, Any], together: Population) -> list[str]:
         added and _MISSING[settings["missing"]],
         *(_DESIGNS[str(cohort.design)] for cohort in wholes),
         "Each session was fitted on its own.",
-        *dict.fromkeys(run["methods"].values()),
+        *_models(run),
         "A strategy's index is the percentage by which the log evidence of the model with drifting weights "
         "falls when it is refitted without that strategy; the strategy index is visual's minus timing's.",
         "A mouse was engaged where it got over one reward in 120 s or started over one bout in 10 s, both "
@@ -185,6 +191,11 @@ def licking_methods(run: Mapping[str, Any], together: Population) -> list[str]:
 
 def _run_on(*sentences: Any) -> str:
     return " ".join(filter(None, sentences))
+
+
+def _models(run: Mapping[str, Any]) -> list[str]:
+    listed = f"The models were {joined(map(titled, run['models']), most=50)}." * (len(run["models"]) > 1)
+    return [listed, *dict.fromkeys(run["methods"].values())]
 
 
 def _split(name: str, folds: int | None, settings: Settings) -> str:

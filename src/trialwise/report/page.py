@@ -11,14 +11,15 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from trialwise.analysis.words.text import Answer, Table
+from trialwise.analysis.words.text import Answer, Cell, Table
 from trialwise.errors import plain
 from trialwise.report.charts import Chart
 from trialwise.report.pictures import Picture
 
 _STYLES = ("page.css", "narrow.css", "print.css")
 _SCRIPTS = ("address.js", "charts.js", "saving.js", "tables.js", "views.js", "slider.js")
-_MOST_COLUMNS = 13  # As many as fit across A4.
+_LETTERS_ACROSS = 110  # On A4, in the type of print.css.
+_LONGEST_WORD = 14  # In print, a longer one may be broken.
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ def render(page: Page, version: str, simulated: bool) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"narrowed": narrowed, "address": _address}
+    environment.tests["long"] = _has_long_word
     style, script = ("\n".join(map(_asset, names)) for names in (_STYLES, _SCRIPTS))
     policy = (
         f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
@@ -89,17 +91,29 @@ def render(page: Page, version: str, simulated: bool) -> str:
 
 def narrowed(table: Table) -> list[Table]:
     """Deal a table that is too wide for paper into several, each with its first column."""
-    others = len(table.head) - 1
-    count = max(-(-others // (_MOST_COLUMNS - 1)), 1)
-    ends = [1 + others * k // count for k in range(count + 1)]
+    widths = [_width(title, cells) for title, *cells in zip(table.head, *table.rows, strict=True)]
+    starts, used = [1], widths[0]
+    for column, width in enumerate(widths[1:], 1):
+        if (used := used + width) > _LETTERS_ACROSS:
+            starts, used = [*starts, column], widths[0] + width
     return [
         table._replace(
             caption=table.caption if start == 1 else "The same rows, continued.",
             head=[table.head[0], *table.head[start:stop]],
             rows=[[row[0], *row[start:stop]] for row in table.rows],
         )
-        for start, stop in pairwise(ends)
+        for start, stop in pairwise([*starts, len(widths)])
     ]
+
+
+def _width(title: str, cells: Sequence[Cell]) -> float:
+    """The letters that a column needs: those of its longest word, and its margins."""
+    text = " ".join([title, *(f"{cell.text} {cell.detail}" for cell in cells)])
+    return min(max(map(len, text.split()), default=0), _LONGEST_WORD) + 1.5
+
+
+def _has_long_word(text: str) -> bool:
+    return len(text) > _LONGEST_WORD and max(map(len, text.split()), default=0) > _LONGEST_WORD
 
 
 def _address(name: str, kind: str) -> str:

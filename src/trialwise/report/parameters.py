@@ -12,6 +12,7 @@ from trialwise.analysis.words.fits import parameter_tables
 from trialwise.analysis.words.scores import Entries
 from trialwise.analysis.words.text import Cell, Table, estimate
 from trialwise.labels import cell_text
+from trialwise.models.lapse import SIDES
 from trialwise.plot.sources import models_with
 
 _WORDED = {"weights", "ablation", "lapses", "states", "transitions"}
@@ -61,6 +62,13 @@ def plain_table(caption: str, columns: Mapping[str, Sequence[Any]]) -> Table:
     ]
     head = list(columns)
     return Table(caption, [", ".join(head[:width]), *head[width:]], rows, len(rows) > 20)
+
+
+def mean_lapse_tables(cohort: Cohort) -> list[Table]:
+    means = {side: cohort.estimates[name] for side in SIDES if (name := f"lapse_{side}") in cohort.estimates}
+    lapses = [{"side": side, "rate": m.mean, "low": m.low, "high": m.high} for side, m in means.items()]
+    tables = parameter_tables({"model": "", "lapses": lapses})
+    return [table._replace(caption=f"{table.caption} These are means.") for table in tables]
 
 
 def matched_state_tables(cohort: Cohort) -> list[Table]:

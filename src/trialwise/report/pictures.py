@@ -23,7 +23,6 @@ _STYLE = {
     "pdf.fonttype": 42,
 }
 _PIXELS_A_POINT = 1.4
-_WIDEST_IN_PAIRS = 6.8  # Inches.
 
 
 def house_style() -> AbstractContextManager[None]:
@@ -39,8 +38,10 @@ class Picture:
     ax: Any
 
     @property
-    def wide(self) -> bool:
-        return bool(self.ax.figure.get_figwidth() > _WIDEST_IN_PAIRS)
+    def shape(self) -> str:
+        """On a screen, a "broad" one still fits beside another."""
+        inches = self.ax.figure.get_figwidth()
+        return "wide" if inches > 6.8 else "broad" if inches > 5.8 else "oblong"
 
     def saved(self, form: str) -> bytes:
         file = io.BytesIO()

@@ -67,7 +67,7 @@ def animal_chart(units: pd.DataFrame, noun: str) -> Chart:
         points(f"{m}_auc", m, *look) for m, *look in zip(models, line_styles(models), shifts, strict=True)
     ]
     licking = [name for name in ("strategy_index", "fraction_engaged") if name in units]
-    panels = [Panel("the held-out AUC", aucs)] + [
+    panels = [Panel("the held-out AUC", aucs, guide=0.5)] + [
         Panel(measure_title(name, units.columns), [points(name, "", {"color": INK})], guide=0)
         for name in licking or list(weights_in(units.columns).values())[:MOST_LANES]
     ]
@@ -135,11 +135,9 @@ def _states(record: UnitRecord, points: int) -> dict[str, Any]:
         every, window = np.ones(len(values), np.bool_), step
         values = np.column_stack([moving_mean(column, every, window) for column in values.T])
     key = f"The {model} model{f', averaged over {window:,} trials' * (window > 1)}."
-    marks = [
-        mark("line", f"state {k + 1}", {"color": state_colour(k)}, y=column)
-        for k, column in enumerate(values[rows].T)
-    ]
-    return _through_time(record, rows, [Panel("Probability", marks, (0, 1))], key)
+    totals = enumerate(values[rows].cumsum(axis=1).T)
+    marks = [mark("area", f"state {k + 1}", {"color": state_colour(k)}, y=total) for k, total in totals]
+    return _through_time(record, rows, [Panel("Probability, stacked", marks, (0, 1))], key)
 
 
 def _paths(record: UnitRecord, points: int) -> dict[str, Any]:
@@ -186,7 +184,7 @@ def _through_time(record: UnitRecord, rows: Ints, panels: Sequence[Panel], key: 
     labels, sessions = record.sessions, []
     if labels is not None:
         sessions = [(cell_text(labels[row]), row) for row in [0, *session_starts(labels).tolist()]]
-    key += " Grey lines part the sessions." * (len(sessions) > 1)
+    key += " Upright lines part the sessions." * (len(sessions) > 1)
     key += f" Drawn at {len(rows):,} evenly spaced points." * (len(rows) < len(record.trials))
     limits = (0, len(record.trials) - 1)
     return {

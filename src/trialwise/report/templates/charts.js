@@ -3,6 +3,7 @@ const INK = "#222";
 const GUIDE = { stroke: "#999", "stroke-dasharray": "4 3", "stroke-width": 1, fill: "none" };
 const LETTER = 6.9; // About the width of one.
 const BLANK = 65535;
+let widest = 1100;
 
 function shape(parent, tag, attributes, text = "") {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -85,6 +86,12 @@ function drawMark(area, mark, x, y) {
     for (const i of runs(mark.y).flat()) shape(area, "circle", { cx: x(mark.x[i]), cy: y(mark.y[i]), r: 3.2, fill: mark.colour });
     return;
   }
+  if (mark.kind === "area") {
+    const floor = (run) => [run.at(-1), run[0]].map((i) => `${x(mark.x[i])},${y(0)}`);
+    const d = path(mark.y, (run) => [...run.map(at(mark.y)), ...floor(run)]);
+    area.prepend(shape(area, "path", { d, fill: mark.colour })); // Beneath the lower ones.
+    return;
+  }
   if (mark.low) {
     const around = (run) => [...run.map(at(mark.low)), ...run.map(at(mark.high)).reverse()];
     shape(area, "path", { d: path(mark.low, around), fill: mark.colour, opacity: 0.2 });
@@ -112,7 +119,7 @@ function drawLegend(svg, marks, left, width, top) {
 function drawChart(holder, chart, subject = "", span = chart.xLimits) {
   const { xLabel, xNames = [], sessions = [], panels } = chart;
   const [wide, square, stacked] = [chart.shape === "wide", chart.shape === "square", panels.length > 1];
-  const width = Math.max(300, Math.min(holder.clientWidth, wide ? 1100 : square ? 380 : 460));
+  const width = Math.max(300, Math.min(holder.clientWidth, wide ? widest : square ? 380 : 460));
   const [left, right] = [54, width - 16];
   const height = square ? right - left : stacked ? 84 : wide ? 170 : 250;
   const x = scale(wide ? padded(span, 0.002) : padded(span, 0.02), left, right);
@@ -135,7 +142,7 @@ function drawChart(holder, chart, subject = "", span = chart.xLimits) {
     const box = { x: left, y: top, width: right - left, height };
     const area = shape(svg, "svg", { ...box, viewBox: Object.values(box).join(" ") }); // It clips.
     const starts = sessions.slice(1).map(([, row]) => `M${x(row - 0.5)},${top}V${bottom}`);
-    if (starts.length) shape(area, "path", { d: starts.join(""), stroke: "#d5d9de", class: "boundaries" });
+    if (starts.length) shape(area, "path", { d: starts.join(""), stroke: INK, opacity: 0.2, class: "boundaries" });
     if (square) shape(area, "path", { d: `M${x(0)},${y(0)} ${x(1)},${y(1)}`, ...GUIDE });
     if (Number.isFinite(panel.guide)) shape(area, "path", { d: `M${left},${y(panel.guide)}H${right}`, ...GUIDE });
     for (const mark of panel.marks) drawMark(area, mark, x, y);

@@ -83,7 +83,6 @@ if (views.length) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) stops[stops.indexOf(event.target) + step]?.focus();
     else if (event.key === "Enter" && event.target === field) stops[1]?.click();
-    else if (event.key === "Escape") field.focus(), clearSearch();
     else return;
     event.preventDefault();
   });
@@ -103,6 +102,13 @@ if (views.length) {
     drawView();
   });
   addEventListener("resize", drawView);
+  // Shrunk from a screen's width to a page's, a chart's type would be too small.
+  for (const [event, width] of Object.entries({ beforeprint: 780, afterprint: widest })) {
+    addEventListener(event, () => {
+      widest = width;
+      drawView();
+    });
+  }
   // On Back and reload the browser restores the place itself.
   if (shownView && performance.getEntriesByType("navigation")[0]?.type === "navigate") goTo(byId("view"));
 }
