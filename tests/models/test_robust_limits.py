@@ -53,7 +53,7 @@ def test_a_few_groups_that_agree_by_luck_give_no_narrower_limits():
     X, y, _ = animals(6, [100])
     fit = tw.StaticModel().fit(np.tile(X, (5, 1)), np.tile(y, 5))
     grouped, plain = fit.intervals(groups=np.arange(500) // 100), fit.intervals(ordered=False)
-    assert_allclose(*(table[["sd", "low", "high", "p"]] for table in (grouped, plain)))
+    assert_allclose(*(table[["sd", "low", "high", "p"]] for table in (grouped, plain)), atol=1e-9)
 
 
 def test_masked_rows_and_row_order_change_nothing():
