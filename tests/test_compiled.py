@@ -1,5 +1,6 @@
-"""The kernel cache, as fresh processes meet it."""
+"""Kernels and their cache, as fresh processes meet them."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -17,6 +18,19 @@ logging.basicConfig(level=logging.INFO)
 rng = np.random.default_rng(0)
 X, y = rng.normal(size=(200, int(sys.argv[1]))), rng.random(200) < 0.4
 print(round(tw.DynamicModel(sigma=0.1).fit(X, y).log_evidence, 6), tw.auc_score(X[:, 0], y))
+"""
+
+EVERY_MODEL = """
+import numpy as np, trialwise as tw
+rng = np.random.default_rng(0)
+X, sessions = rng.normal(size=(60, 9)), np.arange(60) // 20
+y = rng.logistic(2 * X[:, 0] * (sessions - 1)) > 0
+models = tw.StaticModel(), tw.LapseModel(), tw.DynamicModel(starts=1), tw.SwitchingModel(2, starts=1)
+fits = [model.fit(X[:, :2], y, sessions) for model in models] + [tw.DynamicModel(sigma=0.1).fit(X, y)]
+found = [value for fit in fits for value in (fit.log_likelihood, fit.weight_sd.mean())]
+found.append(tw.cross_validate(tw.DynamicModel(sigma=0.1), X[:, :2], y, tw.Forecast(2)).bits)
+found.append(tw.auc_score(rng.normal(size=1200), rng.random(1200) < 0.3))
+print([float(value) for value in found])
 """
 
 
@@ -58,3 +72,12 @@ def test_an_install_with_nowhere_to_cache(tmp_path, answers):
     printed, said = start(2, PYTHONPATH=str(tmp_path), **homeless).communicate()
     assert printed == answers[2] and "Compiling" in said
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_every_model_runs_with_the_compiler_off_and_agrees():
+    def answers(**environment):
+        command = [sys.executable, "-W", "error", "-c", EVERY_MODEL]
+        found = subprocess.run(command, env=os.environ | environment, stdout=subprocess.PIPE, check=True)
+        return json.loads(found.stdout)
+
+    assert answers(NUMBA_DISABLE_JIT="1") == pytest.approx(answers(NUMBA_DISABLE_JIT="0"), rel=1e-4)

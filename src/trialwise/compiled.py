@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached.
+"""How kernels are compiled and cached, through Numba's and llvmlite's documented interfaces only.
 
 Numba's cache notices edits to the defining file only, so a kernel and its helpers share a file.
 """
@@ -63,6 +63,8 @@ class Kernel:
 
     @cached_property
     def _compiled(self) -> Callable[..., Any]:
+        if numba.config.DISABLE_JIT:  # For debugging. Compiled arithmetic never warns, so nor does this.
+            return np.errstate(all="ignore")(self._function)
         # The cache index is unlocked, so two processes that store different code under one name can swap
         # it. Each variant and each kind of processor (clusters mix them) therefore gets a name of its own.
         self._function.__qualname__ = f"{self._name}_{_processor()}"
@@ -107,13 +109,13 @@ def _compiled_local_array(rows: Any, columns: Any = None) -> Any:
         return None
 
     def on_stack(rows: Any, columns: Any = None) -> Any:
-        return numba.carray(stack_memory(size), shape)
+        return numba.carray(_stack_memory(size), shape)
 
     return on_stack
 
 
 @intrinsic
-def stack_memory(typing_context: Any, size: Any) -> Any:
+def _stack_memory(typing_context: Any, size: Any) -> Any:
     """Room for a constant number of floats, in the frame of the kernel that asks."""
     if not isinstance(size, types.IntegerLiteral):
         return None
