@@ -41,7 +41,7 @@ class Columns:
         """Apply `basis` to each row of weights, so that equal rows stay equal."""
         moved = weights / self.scale
         if self.offset.any():
-            moved[..., self.intercept] = (weights * self.basis[self.intercept]).sum(axis=-1)
+            moved[..., self.intercept] = np.einsum("...k,k->...", weights, self.basis[self.intercept])
         return moved
 
     @cached_property

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from trialwise.arrays import Floats
-from trialwise.compiled import kernel, reads, writes
+from trialwise.compiled import helper, kernel, reads, writes
 
 MAX_STEPS = 100
 # Curvature changes at most e-fold per logit, so a step that moves none further than this must improve.
 SAFE_STEP = 1.5
+_LOG_2 = math.log(2)
+_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 
 
 class Expansion(NamedTuple):
@@ -36,15 +38,14 @@ class Mode(NamedTuple):
 
 
 def expand(logits: Floats, y: Floats) -> Expansion:
-    curvature, target = np.abs(logits), np.empty(len(y))
-    np.exp(np.negative(curvature, out=curvature), out=curvature)  # NumPy's exp is vectorised.
+    curvature, target = np.empty(len(y)), np.empty(len(y))
     return Expansion(logits, _expand(logits, y, curvature, target), curvature, target)
 
 
 def find_mode(solve: Solver, y: Floats, start: Expansion, tolerance: float) -> Mode:
     """Iterate from `start` until a full step moves no logit by more than `tolerance`."""
     # `start` may be impossible under this prior, so a bad first step retreats towards zero weights.
-    logits, penalty, best = np.zeros(len(y)), 0.0, -len(y) * math.log(2)
+    logits, penalty, best = np.zeros(len(y)), 0.0, -len(y) * _LOG_2
     at = solved = start
     for step in range(MAX_STEPS):
         solved = at
@@ -80,15 +81,25 @@ def base_rate(y: Floats) -> Expansion:
     )
 
 
+@helper
+def _exp_of_minus(x: float) -> float:
+    """exp(-x), for x of 0 or more. Unlike the library's it vectorises, on any processor."""
+    x = min(x, 700.0)
+    halvings = np.int32(x * (1 / _LOG_2) + 0.5)
+    rest, series = halvings * _LOG_2 - x, 0.0
+    for term in _SERIES:
+        series = series * rest + term
+    return series * np.int64((1023 - np.int64(halvings)) << 52).view(np.float64)
+
+
 @kernel(reads(), reads(), writes(), writes(), fast=True)
 def _expand(logits: Floats, y: Floats, curvature: Floats, target: Floats) -> float:
-    """`curvature` comes in holding exp(-|logit|)."""
     log_likelihood = 0.0
     for start in range(0, len(y), 512):  # One log serves 512 rows: their product is under 2**512.
         stop = min(start + 512, len(y))
         product = 1.0
         for t in range(np.uint64(start), np.uint64(stop)):
-            z, odds = logits[t], curvature[t]
+            z, odds = logits[t], _exp_of_minus(abs(logits[t]))
             product *= 1 + odds
             likely = 1 / (1 + odds)
             wrong_side = (z >= 0) != (y[t] > 0)
