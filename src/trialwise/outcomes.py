@@ -55,7 +55,7 @@ def as_outcomes(
     if positive is None and negative is None and len(labels) > _MOST_SPELLINGS:
         raise InputError(f"{name} must hold yes/no outcomes, but it holds {len(labels):,} different values.")
     keys = [label_key(label) for label in labels]
-    present = {key: label for key, label in zip(keys, labels, strict=True) if key is not None}
+    present: dict[Any, Any] = {key: label for key, label in zip(keys, labels, strict=True) if key is not None}
     if known:
         present |= {label_key(label): label for label in (positive, negative) if label is not None}
     yes, no = _chosen_keys(present, positive, negative, name)

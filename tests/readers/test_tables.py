@@ -1,5 +1,6 @@
 import csv
 import io
+import itertools
 import re
 from datetime import date
 from decimal import Decimal
@@ -380,3 +381,14 @@ def test_a_damaged_binary_file_gives_a_table_or_our_error(read, form, at, byte):
         assert read(bytes(data), **ASK).keys() == EXPECTED.keys()
     except InputError as error:
         assert str(error).startswith("table.csv: ")
+
+
+def test_no_byte_of_a_parquet_file_can_crash_the_reader(read):
+    pq.write_table(pa.table({"note": EXPECTED["note"]}), buffer := io.BytesIO(), store_schema=False)
+    data, refused = buffer.getvalue(), 0
+    for at, byte in itertools.product(range(len(data)), (0, 2)):
+        try:
+            read(data[:at] + bytes([byte]) + data[at + 1 :], labels=["note"])
+        except InputError:
+            refused += 1
+    assert refused > len(data) / 2

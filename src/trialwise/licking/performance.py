@@ -112,7 +112,7 @@ def rewards_by_image(session: Session) -> Ints:
     return ((flags["bout_start"] == 1) & flags["is_change"]).astype(np.int64)
 
 
-def _smooth(counts: Floats) -> Floats:
+def _smooth(counts: Floats | Ints | Bools) -> Floats:
     reach = 4 * _SMOOTHING_SD
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / _SMOOTHING_SD) ** 2)
     return np.convolve(counts, kernel)[reach:-reach]

@@ -204,4 +204,5 @@ def _end(data: bytes) -> int:
 
 def _count_lines(data: bytes, start: int) -> int:
     ending, body = ord("\n" if b"\n" in data else "\r"), np.frombuffer(data, np.uint8)[start : _end(data)]
-    return 1 + sum(np.count_nonzero(part == ending) for part in np.array_split(body, 1 + len(body) // 2**18))
+    parts = np.array_split(body, 1 + len(body) // 2**18)
+    return 1 + sum(int(np.count_nonzero(part == ending)) for part in parts)

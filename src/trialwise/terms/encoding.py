@@ -123,9 +123,9 @@ class Encoding:
     def design(self, trials: Trials, fills: Fills) -> Floats:
         """The design, intercept first. A row with an unusable cell or an unknown level is NaN."""
         rows, X = _Rows(self, trials, fills), np.ones((len(trials.y), len(self.names)))
-        values, unusable = {}, np.zeros(len(X), np.bool_)
+        values, unusable = dict[str, Any](), np.zeros(len(X), np.bool_)
         for factor in self.factors:
-            found = factor.values(rows)
+            found: Any = factor.values(rows)
             if factor.text in self.levels:
                 found = Labels.of(found).among(self.levels[factor.text])
                 unusable |= found == BLANK

@@ -182,7 +182,8 @@ class Factor:
         if (name := self._name(node)) is not None:
             return rows.column(name, filled)
         if isinstance(node, ast.Constant):
-            return node.value if isinstance(node.value, str) else np.float64(min(node.value, 1e308))
+            value = _literal(node)
+            return value if isinstance(value, str) else np.float64(min(value, 1e308))
         function = self._function(node) if isinstance(node, ast.Call) else ""
         if function in ("prev", "C") and not any(self._checked(node.args[0], False)):
             raise self._refusal(f"{function} needs a column")

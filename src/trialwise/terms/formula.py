@@ -31,7 +31,8 @@ def parse_terms(
 
     Names are matched to the `columns` by their `key`.
     """
-    known, spellings, terms = {key(str(name)) for name in columns}, dict[str, Factor](), {}
+    known = {key(str(name)) for name in columns}
+    spellings, terms = dict[str, Factor](), dict[frozenset[Factor], Term]()
     for text in map(str, predictors):
         for term in [(Factor(text, True),)] if key(text) in known else _expanded(text, columns, unused):
             for name in (name for factor in term for name in factor.columns if key(name) not in known):
