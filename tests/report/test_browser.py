@@ -143,7 +143,8 @@ def test_paths_show_each_session_and_follow_the_weights(browser, animals):
         paths = page.locator("#view [data-name=weight_paths]")
         assert paths.locator(".boundaries").first.get_attribute("d").count("M") == 3
         path = np.array(paths.evaluate("(figure) => figure.chart.panels[1].marks[0].y"))
-        assert path == pytest.approx(record.trials["weight_signed_contrast"].to_numpy(), abs=1e-3)
+        weights = record.trials["weight_signed_contrast"].to_numpy()
+        assert path == pytest.approx(weights, abs=np.ptp(weights) / 400 + 1e-6)
         paths.locator("select").select_option(index=3)
         page.reload()
         assert (
@@ -245,3 +246,12 @@ def test_figures_of_both_kinds_are_saved_from_the_page(browser, animals):
             assert label in [node.text for node in ElementTree.fromstring(saved["svg"]).findall(".//{*}text")]
             assert saved["png"].startswith(b"\x89PNG")
             assert len(saved["png"]) > 20_000
+
+
+def test_the_methods_are_copied_whole(browser, markers):
+    with opened(browser, markers) as page:
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        page.click("#copy")
+        expect(page.locator("#copy")).to_have_text("Copied")
+        copied = page.evaluate("navigator.clipboard.readText()")
+        assert copied.split() == page.inner_text("#methods").split("Copied")[1].split()

@@ -80,6 +80,7 @@ def test_the_first_screen_names_the_data_the_difference_and_an_animal_at_chance(
     assert "The weight of prev(choice) is higher for genotype ko than for wt" in text
     assert re.search("Clearly worse than fixed weights: [^.]*timid", text)
     assert "Simulated" not in text
+    assert ("states may not be real" in words(animals)) == (animals.result["best_model"] != "switching_2")
 
 
 def test_a_simulated_study_says_so(tmp_path):
@@ -103,6 +104,13 @@ def test_a_model_from_outside_the_package_is_reported_like_any_other(animals):
 def test_a_study_of_animals_has_every_figure(animals):
     wanted = {"models", "psychometric", "weights", "state_weights", "transitions"}
     assert {*wanted, "static_weight_prev(choice)_by_genotype"} <= set(figure_names(animals))
+
+
+def test_one_animal_has_its_own_states_and_paths_drawn(trials, tmp_path):
+    own, roles = trials[trials["animal"] == "up"], {"session": "session", "positive": "right"}
+    tw.fit_table(own, "choice", "signed_contrast", **roles, states=2, out=tmp_path / "out")
+    wanted = {"psychometric_by_state", "states", "state_weights", "transitions", "weight_paths"}
+    assert wanted <= set(figure_names(tw.load_results(tmp_path / "out")))
 
 
 @pytest.mark.parametrize("name", ["study", "animals", "markers"])

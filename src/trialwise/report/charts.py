@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from trialwise.errors import plain
 
 Mark = dict[str, Any]
-_BLANK = 2**16 - 1
+_BLANK = 255
 
 
 class Panel(NamedTuple):
@@ -56,10 +56,10 @@ def mark(kind: str, label: str, style: Mapping[str, Any], **series: ArrayLike) -
 
 
 def packed(values: ArrayLike) -> tuple[float, float, str]:
-    """The lowest value, the size of a step, and each value's steps above the lowest in two bytes."""
+    """The lowest value, the size of a step, and each value's steps above it in a byte: about a pixel each."""
     numbers = np.asarray(values, np.float64)
     known = np.isfinite(numbers)
     low, high = (numbers[known].min(), numbers[known].max()) if known.any() else (0.0, 0.0)
     step = (high - low) / (_BLANK - 1)
-    steps = np.where(known, np.rint((numbers - low) / (step or 1)), _BLANK).astype("<u2")
-    return float(f"{low:.12g}"), float(f"{step:.7g}"), base64.b64encode(steps.tobytes()).decode()
+    steps = np.where(known, np.rint((numbers - low) / (step or 1)), _BLANK).astype(np.uint8)
+    return float(f"{low:.9g}"), float(f"{step:.4g}"), base64.b64encode(steps.tobytes()).decode()

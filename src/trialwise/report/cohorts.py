@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -69,15 +70,14 @@ def shared_sections(
     prefix: str = "",
 ) -> list[Section]:
     """The figures that apply to `source`, each group above its tables."""
-    parts = [
-        ("Models", figures.MODELS, models),
-        ("Strategies" if "licking" in has else "Weights", figures.WEIGHTS, weights),
-        ("States", figures.STATES, states),
-        ("Engagement", figures.ENGAGEMENT, ()),
-    ]
+    drawings = partial(figures.pictures, source=source, has=has, prefix=prefix)
+    title = "Strategies" if "licking" in has else "Weights"
+    doubt = [figures.STATES_LOST] * ("states_lost" in has)
     return [
-        Section(title, pictures=figures.pictures(wanted, source, has, prefix), tables=tables)
-        for title, wanted, tables in parts
+        Section("Models", pictures=drawings(figures.MODELS), tables=models),
+        Section(title, pictures=drawings(figures.WEIGHTS), tables=weights),
+        Section("States", notes=doubt, pictures=drawings(figures.STATES), tables=states),
+        Section("Engagement", pictures=drawings(figures.ENGAGEMENT)),
     ]
 
 
@@ -95,7 +95,7 @@ def cohort_sections(
         has, entries = figures.unit_traits(source), entries_in(source)
         weights, states = other_tables(source, entries), state_tables(source, entries)
     else:
-        measures, has = study.of_cohort(whole), figures.traits("cohort", members.summary.columns)
+        measures, has = study.of_cohort(whole), figures.cohort_traits(whole)
         weights, states = [] if whole.design else [study.weight_table(whole)], matched_state_tables(whole)
         weights, notes = weights + mean_lapse_tables(whole), [whole.note, *notes]
     models = [study.model_table(measures, rows)]

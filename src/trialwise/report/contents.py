@@ -50,6 +50,8 @@ def _table(results: TableResults) -> Page:
         results.unit() if results.unit_names else format_1.record_of(results),
         entries_of(result),
     )
+    if results.population is not None:  # Of several animals, or of one named as such.
+        facts = [*study_facts(Roster(results)), *facts]
     has = unit_traits(record) | (set() if results.settings["ordered"] else {"unordered"})
     weights = [*judged.weight_tables(result), *unworded_tables(record)]
     if not record.tables and results.weights is not None:

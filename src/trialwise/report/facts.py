@@ -16,8 +16,8 @@ def table_facts(results: TableResults) -> list[str]:
     positive, outcome, n = settings["positive"], result["outcome"], result["n"]
     if positive is None and results.run["command"] == "fit" and outcome in table:
         positive = cell_text(table[outcome][table["observed"] == 1].iloc[0])
-    label = outcome if positive is None else f"{outcome} = {positive}"
-    facts = [f"Of {counted(n, 'row')} used, {result['positives']:,} were positive ({label})."]
+    label = f"for {outcome}" if positive is None else f"({outcome} = {positive})"
+    facts = [f"Of {counted(n, 'row')} used, {result['positives']:,} were positive {label}."]
     if settings["negative"] is not None:
         facts.append(f"Only {settings['negative']} counted as negative.")
     dropped = [note for note in result.get("notes", ()) if note.startswith("Left out")]
@@ -31,17 +31,21 @@ def table_facts(results: TableResults) -> list[str]:
 
 def study_facts(roster: Roster) -> list[str]:
     rows = roster.analysed
-    if len(roster.rows) == len(rows) == 1:
+    if roster.licking and len(roster.rows) == len(rows) == 1:
         labels = roster.labels_of(rows)
         return [f"One session was analysed{f' ({labels})' * bool(labels)}: {counts(rows[0])}"]
     size, animals = counted(len(rows), roster.kind), [row[roster.animal] for row in rows]
-    if roster.divided and animals and not any(map(is_missing, animals)):
+    if len(rows) == 1:
+        size += f" ({rows[0][roster.key]})"
+    elif roster.divided and animals and not any(map(is_missing, animals)):
         size += f" from {counted(len(set(animals)), roster.animal_noun.lower()).replace('mouses', 'mice')}"
     if roster.licking and rows:
         size += f", with {sum(int(row['n_scored']) for row in rows):,} scored images,"
     elif roster.results.settings.get("session") and not roster.divided:
         size += f", with {counted(sum(int(row['n_sessions']) for row in rows), 'session')},"
     facts = [f"{size} {'was' if len(rows) == 1 else 'were'} analysed."]
+    if roster.divided and not roster.licking:
+        facts.append(f"A part is one animal's trials at one value of {joined(roster.labels)}.")
     for status in ("skipped", "failed"):
         if names := [row[roster.key] for row in roster.rows if row["status"] == status]:
             which = f"{counted(len(names), roster.kind)} ({joined(names, 3)})"

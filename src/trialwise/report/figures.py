@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from trialwise import plot
 from trialwise.analysis.measures import models_in
+from trialwise.analysis.population import Cohort
 from trialwise.analysis.record import UnitRecord
 from trialwise.models.registry import BASELINE
 from trialwise.plot.paths import path_names
@@ -160,6 +161,7 @@ ENGAGEMENT = {
     ),
 }
 FIGURES = MODELS | WEIGHTS | STATES | ENGAGEMENT
+STATES_LOST = "No model with states was named the best, so these states may not be real."
 
 
 def traits(kind: str, columns: Collection[str]) -> set[str]:
@@ -170,18 +172,23 @@ def traits(kind: str, columns: Collection[str]) -> set[str]:
         "several": kind != "unit",
         "trials": kind != "animal",
         "compared": len(models_in(columns)) > 1,
-        "states": kind != "animal" and any(name.endswith("_state_1_occupancy") for name in columns),
     }
     return {kind, *(name for name, holds in found.items() if holds)}
 
 
 def unit_traits(record: UnitRecord) -> set[str]:
-    found = traits("unit", record.row)
-    return (
-        found
-        | ({"paths"} if path_names(record) else set())
-        | ({"states"} if models_with(record, "states") else set())
-    )
+    states = _state_traits(models_with(record, "states"), record.row.get("best_model"))
+    return traits("unit", record.row) | states | ({"paths"} if path_names(record) else set())
+
+
+def cohort_traits(cohort: Cohort) -> set[str]:
+    known, verdict = cohort.estimates, cohort.verdict
+    with_states = [model for model in models_in(known) if f"{model}_state_1_occupancy" in known]
+    return traits("cohort", cohort.units.columns) | _state_traits(with_states, verdict and verdict.best)
+
+
+def _state_traits(with_states: list[str], best: object) -> set[str]:
+    return {"states"} if best in with_states else {"states", "states_lost"} if with_states else set()
 
 
 def pictures(figures: dict[str, Figure], source: Any, has: set[str], prefix: str = "") -> list[Picture]:

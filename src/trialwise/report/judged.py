@@ -60,7 +60,8 @@ def leading_predictor(found: Entry, scale: Mapping[str, float]) -> list[Answer]:
     if not clear:
         return [Answer(question, "None clearly", ["Every weight has 0 inside its 95% interval."])]
     name = max(clear, key=lambda name: abs(found["weights"][name]) * scale.get(name, 1))
-    odds = with_limits(*(found[f"odds_ratio{end}"][name] for end in ("", "_low", "_high")), "#,.3g")
+    ratio, low, high = (found[f"odds_ratio{end}"][name] for end in ("", "_low", "_high"))
+    odds = with_limits(ratio, low, high, "#,.3g")
     likelier = "more" if found["weights"][name] > 0 else "less"
     sentences = [
         f"A positive outcome gets {likelier} likely with it: one unit more multiplies the odds by {odds}."

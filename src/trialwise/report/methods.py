@@ -113,8 +113,8 @@ def fit_methods(run: Mapping[str, Any], result: Mapping[str, Any], together: Pop
     settings, entries = run["settings"], {found["model"]: found for found in result["models"]}
     first = entries[BASELINE]
     models = _run_on(
-        f"The probability of a positive {settings['outcome']!r} was modelled from an intercept and "
-        f"{listing(run['terms'], most=50) or 'nothing else'}.",
+        f"The probability of a positive {settings['outcome']!r} was modelled from "
+        f"{joined(['an intercept', *map(repr, run['terms'])], most=50)}.",
         any("prev(" in term for term in run["terms"])
         and "prev() is a column's value on an earlier trial of the same session, or 0 if there is none.",
         _MISSING[settings["missing"]],

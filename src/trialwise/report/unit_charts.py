@@ -25,7 +25,7 @@ from trialwise.plot.sources import step_name
 from trialwise.plot.style import GREY, INK, line_styles, state_colour
 from trialwise.plot.thinning import moving_mean
 from trialwise.report.charts import Chart, Mark, Panel, mark
-from trialwise.report.figures import FIGURES, unit_traits
+from trialwise.report.figures import FIGURES, STATES_LOST, unit_traits
 
 _ROC_POINTS = 81
 _WINDOW = 150  # Images.
@@ -63,9 +63,8 @@ def animal_chart(units: pd.DataFrame, noun: str) -> Chart:
         return mark("points", label, style, x=places + shift, y=units[measure], **ends)
 
     shifts = 0.4 * ((np.arange(len(models)) + 0.5) / len(models) - 0.5)
-    aucs = [
-        points(f"{m}_auc", m, *look) for m, *look in zip(models, line_styles(models), shifts, strict=True)
-    ]
+    looks = zip(models, line_styles(models), shifts, strict=True)
+    aucs = [points(f"{model}_auc", model, style, shift) for model, style, shift in looks]
     licking = [name for name in ("strategy_index", "fraction_engaged") if name in units]
     panels = [Panel("the held-out AUC", aucs, guide=0.5)] + [
         Panel(measure_title(name, units.columns), [points(name, "", {"color": INK})], guide=0)
@@ -129,14 +128,15 @@ def _curves(
 def _states(record: UnitRecord, points: int) -> dict[str, Any]:
     model = model_with_states(record, None)
     values, rows, window = state_probabilities(record, model), _rows(record, points), 1
-    if record.sessions is None:  # Otherwise the reader can choose one session.
-        values, window = readable(values)
+    if record.sessions is None:  # Otherwise the reader can choose one session, and needs every trial.
+        (values, window), rows = readable(values), _smooth_rows(record, points)
     if (step := len(values) // len(rows)) > window:
         every, window = np.ones(len(values), np.bool_), step
         values = np.column_stack([moving_mean(column, every, window) for column in values.T])
     key = f"The {model} model{f', averaged over {window:,} trials' * (window > 1)}."
     totals = enumerate(values[rows].cumsum(axis=1).T)
     marks = [mark("area", f"state {k + 1}", {"color": state_colour(k)}, y=total) for k, total in totals]
+    key += f" {STATES_LOST}" * ("states_lost" in unit_traits(record))
     return _through_time(record, rows, [Panel("Probability, stacked", marks, (0, 1))], key)
 
 

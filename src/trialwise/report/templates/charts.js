@@ -2,7 +2,7 @@
 const INK = "#222";
 const GUIDE = { stroke: "#999", "stroke-dasharray": "4 3", "stroke-width": 1, fill: "none" };
 const LETTER = 6.9; // About the width of one.
-const BLANK = 65535;
+const BLANK = 255;
 let widest = 1100;
 
 function shape(parent, tag, attributes, text = "") {
@@ -13,8 +13,7 @@ function shape(parent, tag, attributes, text = "") {
 }
 
 function unpacked([low, step, text]) {
-  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-  return Array.from(new Uint16Array(bytes.buffer), (steps) => (steps === BLANK ? NaN : low + step * steps));
+  return Array.from(atob(text), (letter) => letter.charCodeAt(0)).map((steps) => (steps === BLANK ? NaN : low + step * steps));
 }
 
 function unpackedMark(mark, [first, last]) {
