@@ -18,7 +18,7 @@ def test_matches_dense_newton(seed, n_rows, width):
     y[0] = 1
     prior_sd = np.linspace(0.5, 3, width)
     fit = tw.StaticModel(prior_sd=prior_sd).fit(X, y)
-    twin = dense_regression(X[y == y], y[y == y], np.diag(prior_sd**-2))
+    twin = dense_regression(X[~np.isnan(y)], y[~np.isnan(y)], np.diag(prior_sd**-2))
     assert fit.converged
     assert_allclose(fit.weights, twin.weights, atol=1e-8)
     assert_allclose(fit.covariance, twin.covariance, atol=1e-5)
@@ -57,7 +57,7 @@ def test_column_scales():
 def test_masked_rows_may_hold_anything():
     X, y = drifting_problem(0, 300)
     spoilt = np.where(np.isnan(y)[:, None], [np.nan, np.inf, 1e9], X)
-    assert_array_equal(tw.fit_static(spoilt, y), tw.fit_static(X[y == y], y[y == y]))
+    assert_array_equal(tw.fit_static(spoilt, y), tw.fit_static(X[~np.isnan(y)], y[~np.isnan(y)]))
 
 
 def test_any_container_works_and_none_is_changed():

@@ -82,7 +82,8 @@ def auc_score(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None)
     negatives, positives = sides.negatives, sides.positives
     if sides.weights is None:
         if (counted := bucketed_half_pairs(negatives, positives)) is None:
-            counted = _count_half_pairs(*sides.sort()[:2])
+            sides.sort()
+            counted = _count_half_pairs(negatives, positives)
         return counted / (2 * len(negatives) * len(positives))
 
     # Scaling by a power of two keeps whole counts exact, and keeps products from overflowing or vanishing.

@@ -95,7 +95,7 @@ def time_units(terms: Floats, positive: Bools) -> Units:
     units = _block_units(terms, positive, _starts(len(terms), TIME_BLOCKS))
     if units.fewest >= FEWEST_UNITS:
         return units
-    rare = np.flatnonzero(positive == (2 * np.count_nonzero(positive) < len(positive)))
+    rare = np.flatnonzero(positive if 2 * np.count_nonzero(positive) < len(positive) else ~positive)
     return _block_units(terms, positive, np.append(0, rare[_starts(len(rare), TIME_BLOCKS)[1:]]))
 
 

@@ -29,12 +29,11 @@ class Sides(NamedTuple):
     weights: tuple[Floats, Floats] | None = None
     levels: NDArray[Any] | None = None  # As in `Rows`.
 
-    def sort(self) -> "Sides":
+    def sort(self) -> None:
         """Put each side in rising order, in place."""
         if self.weights is None:
             self.negatives.sort()
             self.positives.sort()
-        return self
 
 
 class Tally(NamedTuple):
@@ -123,7 +122,9 @@ def _split(scores: NDArray[Any], y: NDArray[Any]) -> Sides | None:
 
 def sorted_sides(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Sides:
     """Check the inputs, and sort the scores of each outcome."""
-    return split_sides(scores, y, weights).sort()
+    sides = split_sides(scores, y, weights)
+    sides.sort()
+    return sides
 
 
 def split_sides(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Sides:

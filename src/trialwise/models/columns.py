@@ -10,6 +10,7 @@ from trialwise.arrays import Bools, Floats, Ints
 from trialwise.compiled import kernel, reads, writes
 
 _ALIASED = 1e-10  # The share of a column's variance that is left to it by the columns before.
+_STILL_TO_FIND = -2  # Of the intercept, where -1 says that there is none.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ def scaled_columns(X: Floats, rows: Ints, whole: Columns | None = None) -> Colum
     """
     values = np.empty((X.shape[1], len(rows)))
     (scale, offset), constant = np.empty((2, len(values))), np.empty(len(values), np.bool_)
-    known = (scale[:0], -2) if whole is None else (whole.scale, whole.intercept)
+    known = (scale[:0], _STILL_TO_FIND) if whole is None else (whole.scale, whole.intercept)
     intercept = _gather_scaled(X, rows, *known, values, scale, offset, constant)
     return Columns(values, scale, constant, offset, intercept)
 
@@ -99,7 +100,7 @@ def _gather_scaled(
     offset: Floats,
     constant: Bools,
 ) -> int:
-    """`intercept` is -2 where it is still to be found."""
+    """Returns the intercept's column. Without a `constant_scale`, a constant column's is its magnitude."""
     width, n = values.shape
     for start in range(0, n, 256):  # Transposing in tiles stays within the cache.
         tile = rows[start : start + 256]
@@ -129,7 +130,7 @@ def _gather_scaled(
         else:
             size = abs(first - second)
         scale[k], offset[k] = size, first if constant[k] else total / n
-        if intercept == -2 and constant[k] and first:
+        if intercept == _STILL_TO_FIND and constant[k] and first:
             intercept = k
     unit = offset[intercept] / scale[intercept] if intercept >= 0 else 1.0
     for k in range(width):

@@ -48,7 +48,7 @@ class CondensedWalk(Walk):
         return Mode(start, start, float(np.sum(logits * (self.target - logits / 2)) - penalty / 2), 0.0, True)
 
     def slope(self, mode: Mode) -> Slope:
-        _, information = self._variances(self.curvature, self.drift[0], self._no_rows, *self._no_marks)
+        _, information = self._logit_variances(self.curvature)
         overlap = np.einsum("ti,tk->ik", self.steps[self.one_a_stretch], self._pulls[self.one_a_stretch] ** 2)
         return Slope(self.log_evidence(mode), (overlap - information) / 2, information)
 

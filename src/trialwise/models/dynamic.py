@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +28,15 @@ TOLERANCE = 1e-6  # For the last Newton step of any logit, which leaves an error
 CEILING = np.array([[1 / 16], [1 / 4]])
 # A column whose mean is this many scales from zero is centred, or its drift would pass for the intercept's.
 FAR = 4
+
+
+class _Found(NamedTuple):
+    drift: Floats  # (2, K) variances on the scaled columns; the next two have its shape.
+    learnt: Bools
+    ceiling: Floats
+    at: Expansion
+    log_evidence: float
+    converged: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,45 +109,46 @@ class DynamicModel(Model):
     def solve(self, problem: Problem) -> "DynamicFit":
         self.check(problem.names, problem.new_session is not None)
         prior_sd, (columns, standardising) = self.scaled_prior_sd(problem), self._coordinates(problem)
-        given = (self._given_sigma(len(prior_sd)) * columns.scale) ** 2
-        drift, ceiling, values = np.nan_to_num(given), (CEILING * prior_sd) ** 2, columns.values
-
-        # The search skips what says nothing: all-zero columns, and masked rows, whose steps join the next.
-        informative = ~columns.constant | (values[:, 0] != 0)
-        seen = informative if informative.any() else ~informative
-        prior = first_row_prior(
-            prior_sd[seen], None if standardising is None else standardising[seen][:, seen]
-        )
-        walk = Walk(values if seen.all() else values[seen], _joined_steps(problem), prior)
-        stepped = walk.steps[1:, 0].any(), walk.steps[1:, 1].any()
-        learnt = np.isnan(given) & np.outer(stepped, informative)
-        y = problem.outcomes
-        at, settled = find_mode(Regression(walk.values, prior_sd[seen]), y, base_rate(y), 0.5).at, True
-        if learnt.any():
-            drift[:, seen], at, settled = best_drift(
-                walk, y, at, drift[:, seen], learnt[:, seen], ceiling[:, seen], self.starts
-            )
-        if not stepped[1]:  # No change of session was seen, so one counts as an ordinary step.
-            drift[1] = np.where(np.isnan(given[1]), drift[0], drift[1])
-        mode = walk.mode(drift[:, seen], y, at, TOLERANCE)
-        log_evidence = walk.log_evidence(mode)
-        del walk  # Frees its memory for the next.
-
-        posterior = _Posterior(problem, columns, first_row_prior(prior_sd, standardising), drift, mode.at)
-        walk, *expansion = posterior.on_every_row()
-        path, _ = walk.path(*expansion)
+        found = self._search(problem, columns, prior_sd, standardising)
+        prior = first_row_prior(prior_sd, standardising)
+        posterior = _Posterior(problem, columns, prior, found.drift, found.at)
+        path, last_covariance = posterior.path()
         return DynamicFit(
             model=self.name,
             problem=problem,
             weights=columns.weights_on_x(path),
-            log_likelihood=mode.at.log_likelihood,
-            log_evidence=log_evidence,
-            converged=mode.converged and settled,
+            log_likelihood=found.at.log_likelihood,
+            log_evidence=found.log_evidence,
+            converged=found.converged,
             posterior=posterior,
-            last=UpdatedWeights(columns.basis, path[-1].copy(), walk.last_covariance, drift),
-            learnt=learnt,
-            ceiling=ceiling,
+            last=UpdatedWeights(columns.basis, path[-1].copy(), last_covariance, found.drift),
+            learnt=found.learnt,
+            ceiling=found.ceiling,
         )
+
+    def _search(
+        self, problem: Problem, columns: Columns, prior_sd: Floats, standardising: Floats | None
+    ) -> _Found:
+        """It skips what says nothing: all-zero columns, and masked rows, whose steps join the next."""
+        given = (self._given_sigma(len(prior_sd)) * columns.scale) ** 2
+        drift, ceiling = np.where(np.isnan(given), 0, given), (CEILING * prior_sd) ** 2
+        informative = ~columns.constant | (columns.values[:, 0] != 0)
+        kept = informative if informative.any() else ~informative
+        prior = first_row_prior(
+            prior_sd[kept], None if standardising is None else standardising[kept][:, kept]
+        )
+        walk = Walk(columns.values if kept.all() else columns.values[kept], _joined_steps(problem), prior)
+        stepped = walk.steps[1:, 0].any(), walk.steps[1:, 1].any()
+        learnt, y = np.isnan(given) & np.outer(stepped, informative), problem.outcomes
+        at, settled = find_mode(Regression(walk.values, prior_sd[kept]), y, base_rate(y), 0.5).at, True
+        if learnt.any():
+            drift[:, kept], at, settled = best_drift(
+                walk, y, at, drift[:, kept], learnt[:, kept], ceiling[:, kept], self.starts
+            )
+        if not stepped[1]:  # No change of session was seen, so one counts as an ordinary step.
+            drift[1] = np.where(np.isnan(given[1]), drift[0], drift[1])
+        mode = walk.mode(drift[:, kept], y, at, TOLERANCE)
+        return _Found(drift, learnt, ceiling, mode.at, walk.log_evidence(mode), mode.converged and settled)
 
     def _coordinates(self, problem: Problem) -> tuple[Columns, Floats | None]:
         """The columns whose weights drift, and any matrix from those to the weights with a prior."""
@@ -169,9 +179,14 @@ class _Posterior:
         """The walk, the curvature and the target, with the masked rows in place."""
         parts = self.columns.values, self.at.curvature, self.at.target
         values, curvature, target = (
-            _spread(part, self.problem.scored, len(self.problem.y)) for part in parts
+            _with_masked_rows(part, self.problem.scored, len(self.problem.y)) for part in parts
         )
         return Walk(values, step_counts(self.problem), self.prior, self.drift.copy()), curvature, target
+
+    def path(self) -> tuple[Floats, Floats]:
+        """The (T, K) weights, and their covariance on the last row."""
+        walk, curvature, target = self.on_every_row()
+        return walk.path(curvature, target)[0], walk.last_covariance
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -285,7 +300,7 @@ def _joined_steps(problem: Problem) -> Floats:
     return elapsed[1:] - elapsed[:-1]
 
 
-def _spread(values: Floats, scored: Ints, n_rows: int) -> Floats:
+def _with_masked_rows(values: Floats, scored: Ints, n_rows: int) -> Floats:
     """Put values back on their rows, with zeros on the masked ones."""
     if len(scored) == n_rows:
         return values

@@ -35,6 +35,7 @@ class Passes(NamedTuple):
 
 
 def passes(n_weights: int) -> Passes:
+    """The kernels for so many weights, which must fit their local arrays."""
     assert n_weights <= MOST_WEIGHTS
     return _passes(n_weights if n_weights <= _MOST_UNROLLED else MOST_WEIGHTS)
 

@@ -43,7 +43,7 @@ class Walk:
         self.last_covariance, self._passes = np.empty((width, width)), passes(width)
         self._gains, self._pulls, self._damping = np.empty((n, width)), np.empty((n, width)), np.empty(n)
         self._overlap, self._no_rows = np.empty((2, width)), np.empty((0, width))
-        self._no_marks = np.empty(0, np.int64), np.empty((0, 2, width, width))
+        self._no_marks, self._nothing_marked = np.empty(0, np.int64), np.empty((0, 2, width, width))
 
     @cached_property
     def n_steps(self) -> Floats:
@@ -64,7 +64,7 @@ class Walk:
     def slope(self, mode: Mode) -> Slope:
         """The exact gradient at the mode that was found last, including the mode's own movement."""
         logits, _, curvature, target = mode.solved
-        variance, information = self._variances(curvature, self.drift[0], self._no_rows, *self._no_marks)
+        variance, information = self._logit_variances(curvature)
         skewed = np.empty(len(target))
         shortfall = _skew(logits, curvature, target, variance, mode.at.logits, skewed)
         self._smooth(curvature, skewed, False, self._no_rows)
@@ -80,7 +80,7 @@ class Walk:
     def spread(self, curvature: Floats, combination: Floats, marks: Ints | None = None) -> Spread:
         """The variances about the path that was found last, with whole covariances on the rows in `marks`."""
         width, n = self.values.shape
-        marks = self._no_marks[0] if marks is None else marks
+        marks = self._no_marks if marks is None else marks
         variance, marked = np.empty((n, width + 1)), np.empty((len(marks), 2, width, width))
         _, information = self._variances(curvature, combination, variance, marks, marked)
         predicted, learnt = marked[:, 0], marked[:, 1]
@@ -95,6 +95,11 @@ class Walk:
             *(self._gains, self._damping, self.last_covariance, self._pulls, self._overlap, weights, logits),
         )
         return logits, penalty
+
+    def _logit_variances(self, curvature: Floats) -> tuple[Floats, Floats]:
+        """With the information, as in `Slope`."""
+        no_combination = np.zeros(len(self.values))
+        return self._variances(curvature, no_combination, self._no_rows, self._no_marks, self._nothing_marked)
 
     def _variances(
         self, curvature: Floats, combination: Floats, weight_variance: Floats, marks: Ints, marked: Floats
