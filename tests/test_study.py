@@ -148,6 +148,7 @@ def test_demo_twice(tmp_path):
     first = run("demo", "-o", tmp_path).stdout
     files = files_of(tmp_path)
     assert "18 sessions from 6 mice" in first and "18 sessions: 18 ok" in first
+    assert "prev(choice) is higher for genotype ko than for wt" in first
     assert run("demo", "-o", tmp_path).stdout == first and files_of(tmp_path) == files
     run("demo", "-o", tmp_path, "--no-report")
-    assert files.keys() - files_of(tmp_path).keys() == {"report.html"}
+    assert files.keys() - files_of(tmp_path).keys() == {"report.html", "choice/report.html"}

@@ -127,6 +127,10 @@ def parameter_frames(
     for model in records[0].tables if records else ():
         for record in records:
             for kind, table in record.tables[model].items():
-                own = (dict(zip(table, cells, strict=True)) for cells in zip(*table.values(), strict=True))
-                rows.setdefault(kind, []).extend({"model": model, **labels(record), **row} for row in own)
+                own = ({"model": model, **labels(record), **row} for row in rows_of(table))
+                rows.setdefault(kind, []).extend(own)
     return {kind: pd.DataFrame(found) for kind, found in rows.items()}
+
+
+def rows_of(table: Mapping[str, Any]) -> list[Row]:
+    return [dict(zip(table, cells, strict=True)) for cells in zip(*table.values(), strict=True)]

@@ -1,6 +1,7 @@
 """What fitting a table gives: a view of its units' records."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -23,7 +24,6 @@ from trialwise.analysis.table_result import (
     judge,
     mean_fit_entry,
     rebuilt_cv,
-    with_odds,
 )
 from trialwise.analysis.table_simulation import simulate_table
 from trialwise.analysis.table_task import TableTask
@@ -266,12 +266,14 @@ class TableFit:
             for key in ("model", "group", "unit", "column", "weight", "sd", "sigma", "session_sigma")
             if key in found["weights"]
         ]
-        return found | {
-            "weights": with_odds(found["weights"][list(dict.fromkeys([*first, *found["weights"]]))])
-        }
+        return found | {"weights": found["weights"][list(dict.fromkeys([*first, *found["weights"]]))]}
 
     def to_dict(self) -> dict[str, Any]:
         """What `trialwise fit --json` prints."""
+        return deepcopy(self._result)
+
+    @cached_property
+    def _result(self) -> dict[str, Any]:
         settings, verdict = self.table.settings, self.verdict
         judged_on = " or ".join(dict.fromkeys(SPLIT_TITLES[record.splits[-1]] for record in self.records))
         found = {

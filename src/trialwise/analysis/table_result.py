@@ -1,7 +1,7 @@
 """What a table's units say together, as `trialwise fit --json` prints it."""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from trialwise.analysis.judgement import (
     decision_entry,
     paired_entries,
 )
-from trialwise.analysis.record import UnitRecord
+from trialwise.analysis.record import UnitRecord, rows_of
 from trialwise.analysis.rows import Row, with_ends
+from trialwise.analysis.words.text import odds_ratio
 from trialwise.arrays import Floats
 from trialwise.metrics.calibration import Summed
 from trialwise.metrics.curves import trapezoid_area
@@ -25,6 +26,8 @@ from trialwise.models.registry import BASELINE
 from trialwise.validation.comparison import compare_cv
 from trialwise.validation.error_bars import ErrorModel, known_mean
 from trialwise.validation.results import CrossValidation
+
+Table = dict[str, list[Any]]
 
 _BY_COLUMN = {
     "weights": "weight",
@@ -45,7 +48,7 @@ def rebuilt_cv(record: UnitRecord, trials: pd.DataFrame, model: str, split: str)
     return CrossValidation(
         model=model,
         split=about["description"],
-        y=trials["observed"].to_numpy(),
+        y=trials["observed"].to_numpy(copy=True),  # A view would keep the whole table alive.
         folds=tests,
         fold_logits=tuple(map(trials[f"{model}_{split}_logit"].to_numpy().take, tests)),
         fold_rates=np.array(about["fold_rates"]),
@@ -97,29 +100,21 @@ def bits_difference(name: str, a: CrossValidation, b: CrossValidation) -> Row:
     return {f"{name}_{end}": value for end, value in ends.items()}
 
 
-def with_odds(weights: pd.DataFrame) -> pd.DataFrame:
-    """Add odds ratios to the rows of a table of weights that have none."""
-    found = {}
-    for new, old in {"odds_ratio": "weight", "odds_ratio_low": "low", "odds_ratio_high": "high"}.items():
-        if old in weights:
-            with np.errstate(over="ignore"):
-                found[new] = np.exp(weights[old].astype(float))
-            found[new] = weights[new].fillna(found[new]) if new in weights else found[new]
-    return weights.assign(**found)
+def with_odds(weights: Table) -> Table:
+    """Add odds ratios to a table of weights, unless it has its own."""
+    names = {"odds_ratio": "weight", "odds_ratio_low": "low", "odds_ratio_high": "high"}
+    found = {new: [*map(odds_ratio, weights[old])] for new, old in names.items() if old in weights}
+    return weights | found | weights
 
 
 def fit_entry(record: UnitRecord, model: str) -> Row:
     """One unit's fit: its weights by column, and the model's other tables as rows."""
     about, tables = record.details["fits"][model], record.tables[model]
-    weights = with_odds(pd.DataFrame(tables["weights"]))
+    weights = with_odds(tables["weights"])
     found: Row = {key: _by_column(weights, column) for key, column in _BY_COLUMN.items()}
-    found["set_by_prior"] = (
-        weights["column"][weights["set_by_prior"]].tolist() if "set_by_prior" in weights else []
-    )
-    found["errors_from"] = weights["errors_from"].iloc[0] if "errors_from" in weights else None
-    others = {
-        kind: pd.DataFrame(table).to_dict("records") for kind, table in tables.items() if kind != "weights"
-    }
+    found["set_by_prior"] = list(compress(weights["column"], weights.get("set_by_prior", ())))
+    found["errors_from"] = weights.get("errors_from", [None])[0]
+    others = {kind: rows_of(table) for kind, table in tables.items() if kind != "weights"}
     return found | {key: about[key] for key in ("log_evidence", "converged")} | others
 
 
@@ -150,20 +145,20 @@ def mean_fit_entry(
         weights = weights.assign(
             **{new: [getattr(means[name], old) for name in names] for new, old in columns.items()}
         )
-    weights, fits = with_odds(weights), [record.details["fits"][model] for record in records]
+    weights, fits = with_odds(weights.to_dict("list")), [record.details["fits"][model] for record in records]
     evidence = np.array([fit["log_evidence"] for fit in fits], float).sum()
     found = {key: _by_column(weights, column) for key, column in _BY_COLUMN.items()}
     return found | {"log_evidence": float(evidence), "converged": all(fit["converged"] for fit in fits)}
 
 
-def _by_column(weights: pd.DataFrame, column: str) -> dict[str, Any] | None:
+def _by_column(weights: Table, column: str) -> dict[str, Any] | None:
     """A number for each column of the design or, where there are states, a list."""
     if column not in weights:
         return None
-    grouped = weights.groupby("column", sort=False)[column]
-    return {
-        name: values.tolist() if "state" in weights else float(values.iloc[0]) for name, values in grouped
-    }
+    found: dict[str, list[float]] = {}
+    for name, value in zip(weights["column"], weights[column], strict=True):
+        found.setdefault(name, []).append(value)
+    return {name: values if "state" in weights else values[0] for name, values in found.items()}
 
 
 def _trapezoid(cv: CrossValidation) -> float:

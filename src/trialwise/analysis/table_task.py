@@ -113,6 +113,8 @@ class TableTask:
     def record(self) -> UnitRecord:
         analysis, y, headline = self.analysis, self.problem.outcomes, self.analysis.plan.headline
         tables = analysis.tables()
+        for own in tables.values():
+            own["weights"] = with_odds(own["weights"])
         tables[BASELINE]["weights"] |= self._odds_ratios(tables[BASELINE]["weights"])
         row: Row = {
             "status": "ok",
@@ -178,7 +180,7 @@ class TableTask:
             weights = (
                 fit.tables(plan.splits[plan.headline].dependence)["weights"] if fit.converged else weights
             )
-        return with_odds(pd.DataFrame(weights)).filter(like="odds_ratio").to_dict("list")
+        return {key: values for key, values in with_odds(weights).items() if key.startswith("odds_ratio")}
 
     def _not_findings(self, weights: dict[str, Any]) -> list[str]:
         """Weights that the prior sets, or that stand in for a redundant column's too, stay out of means."""

@@ -13,9 +13,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from trialwise.errors import InputError, warn
 from trialwise.readers.find import EDITED, is_results_folder
-from trialwise.store.formats import json_text
+from trialwise.store.formats import csv_chunks, json_text, text_columns
 from trialwise.store.ledger import Content, checksum_of, refuse_foreign, was_edited, write_whole, writing_to
 from trialwise.store.migrations import FORMAT_VERSION, RUN, Run, read_run
 from trialwise.version import __version__
@@ -33,11 +35,19 @@ class Folder:
     def __init__(self, path: Path, run: Run) -> None:
         self.path, self.run = path, run
         self._staged: dict[str, int] = {}
+        self._text_columns: dict[str, list[str]] = {}
 
     def stage(self, files: Mapping[str, Content]) -> None:
         with writing_to(self.path):
             for name, content in files.items():
                 self._staged[name] = write_whole(self.path / NEXT / name, content)
+
+    def stage_table(self, name: str, table: pd.DataFrame, text: Iterable[str] = ()) -> None:
+        """The columns `text` are read back as text even if they are blank."""
+        self.stage({f"{name}.csv": csv_chunks(table)})
+        self._text_columns[name] = list(
+            dict.fromkeys([*filter(table.__contains__, text), *text_columns(table)])
+        )
 
     def adopt(self, checksums: Mapping[str, int]) -> None:
         """Count as staged what an interrupted run left waiting."""
@@ -47,7 +57,8 @@ class Folder:
         """Make the staged files the folder's results."""
         head = {key: self.run[key] for key in ("tool", "format_version", "command")}
         outdated = [name for name in self.run["checksums"] if not name.startswith(_UNIT_FOLDERS)]
-        self.commit(head | {"package_version": __version__, "finished": True, **details}, outdated)
+        head |= {"package_version": __version__, "finished": True, "text_columns": self._text_columns}
+        self.commit(head | dict(details), outdated)
         shutil.rmtree(self.path / NEXT, ignore_errors=True)
 
     def commit(self, run: Run, outdated: Iterable[str]) -> None:

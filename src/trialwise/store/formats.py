@@ -91,7 +91,7 @@ def _parse(path: Path, types: dict[str, pa.DataType], columns: Sequence[str]) ->
 
 def _for_spreadsheets(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+        return _for_spreadsheets(column.dictionary).take(column.indices)
     if not _is_text(column):
         return column
     risky = pc.and_not(

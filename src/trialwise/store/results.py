@@ -22,7 +22,7 @@ from trialwise.errors import InputError, counted, plain
 from trialwise.models.model import Model
 from trialwise.models.registry import BASELINE
 from trialwise.store.folder import Folder, located
-from trialwise.store.formats import csv_chunks, from_json, json_text, read_csv, text_columns
+from trialwise.store.formats import from_json, json_text, read_csv
 from trialwise.store.migrations import Run, read_run, unit_files
 from trialwise.store.units import MATCHED, load_unit
 
@@ -247,17 +247,13 @@ def save_run(
     folder: Folder, tables: Mapping[str, pd.DataFrame], models: Sequence[Model] = (), **details: Any
 ) -> Any:
     """Finish a run with these tables, and whatever was staged before."""
-    folder.stage({f"{name}.csv": csv_chunks(table) for name, table in tables.items()})
-    text = {name: text_columns(table) for name, table in tables.items()}
-    if "summary" in text:
-        text["summary"] = list(
-            dict.fromkeys([*(name for name in _SUMMARY_TEXT if name in tables["summary"]), *text["summary"]])
-        )
+    for name, table in tables.items():
+        folder.stage_table(name, table, _SUMMARY_TEXT if name == "summary" else ())
     about = {
         "models": [model.name for model in models],
         "methods": {model.name: model.methods() for model in models},
     }
-    folder.finish(details | about | {"text_columns": text})
+    folder.finish(details | about)
     return _results(folder.path, json.loads(json_text(folder.run)))
 
 

@@ -5,7 +5,6 @@ That is `NAME.csv` for a licking session, which people open, and `NAME.parquet` 
 """
 
 import hashlib
-import io
 import itertools
 import os
 import re
@@ -18,6 +17,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 
 from trialwise.analysis.record import UnitRecord
 from trialwise.store.folder import NEXT, Folder, located
@@ -45,9 +46,7 @@ def pack(record: UnitRecord, pattern: str) -> Packed:
 
 def unpacked(name: str, packed: Packed) -> UnitRecord:
     """A table's unit, as it would come back from a folder."""
-    return _record(
-        name, from_json(json_text(packed.record)), lambda: pd.read_parquet(io.BytesIO(packed.table))
-    )
+    return _record(name, from_json(json_text(packed.record)), lambda: _from_parquet(packed.table))
 
 
 def load_unit(folder: Path, run: Run, name: str, table: str) -> UnitRecord:
@@ -163,5 +162,11 @@ def _encoded(trials: pd.DataFrame, file: str) -> bytes:
 
 def _decoded(path: Path, saved: Mapping[str, Any]) -> pd.DataFrame:
     if path.suffix != ".csv":
-        return pd.read_parquet(io.BytesIO(path.read_bytes()))
+        return _from_parquet(path.read_bytes())
     return read_csv(path, [*saved["text_columns"], *saved.get("labels", ())])
+
+
+def _from_parquet(content: bytes) -> pd.DataFrame:
+    """Arrow's own allocator would hold on to a copy of every animal's table."""
+    table = pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+    return table.to_pandas(use_threads=False, memory_pool=pa.system_memory_pool())

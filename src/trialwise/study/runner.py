@@ -1,5 +1,6 @@
 """Analyse units on any number of workers. One unit's fault costs no other, and finished ones are reused."""
 
+import gc
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -107,6 +108,8 @@ def _attempt(version: str, pattern: str, job: Job) -> Packed | tuple[str, str]:
         return "skipped" if isinstance(reason, job.skips) else "failed", str(reason)
     except Exception as error:  # One unit's surprise must not cost the others.
         return "failed", f"Unexpected {type(error).__name__}: {error}"
+    finally:
+        gc.collect(0)  # A problem and its fits refer to each other, and would hold their arrays until then.
 
 
 def _lost(error: BaseException) -> str:

@@ -207,16 +207,17 @@ def _analyse(task: TableTask) -> UnitRecord:
 
 def _save_fit(store: UnitStore, fit: TableFit, frame: pd.DataFrame, origin: Origin, report: bool) -> None:
     table, folder = fit.table, store.folder
-    tables = {"predictions": fit.predictions(beside=frame), **fit.parameter_tables()}
-    if fit.records[0].details["values"]:
+    if fit.records[0].details["values"]:  # The largest table, so it is written before the others are made.
         sessions = {} if table.timeline.sessions is None else {"session": table.timeline.sessions.texts()}
-        tables["trial_weights"] = fit.trial_weights().assign(**sessions, row=np.arange(len(frame)))
+        folder.stage_table("trial_weights", fit.trial_weights().assign(**sessions, row=np.arange(len(frame))))
+    folder.stage({MODEL: json_text(fit.saved_model.saved).encode()})
+    result = fit.to_dict()
+    tables = {"predictions": fit.predictions(beside=frame), **fit.parameter_tables()}
     if fit.population is not None:
         tables |= population_tables(fit.summary, fit.population)
-    folder.stage({MODEL: json_text(fit.saved_model.saved).encode()})
     _save(
         folder,
-        fit.to_dict(),
+        result,
         tables,
         table.settings.to_dict() | fit.claims,
         origin,
@@ -237,19 +238,15 @@ def _save(
     **details: Any,
 ) -> None:
     paths = [path.absolute() for path in origin.files]
-    name = (
-        "table"
-        if not paths
-        else paths[0].name
-        if len(paths) == 1
-        else plain_name(Path(os.path.commonpath(paths)))
-    )
+    name = paths[0].name if len(paths) == 1 else "table"
+    if len(paths) > 1:
+        name = plain_name(Path(os.path.commonpath(paths)))
     simulated = bool(paths) and all(os.path.lexists(path.parent / SIMULATED) for path in paths)
     folder.stage({RESULT: json_text(result).encode()})
     reading = {"table": name, "case": origin.case, "na": origin.na, "header": origin.header}
     about: dict[str, Any] = {"settings": reading | settings, "name": name, "simulated": simulated}
     results: TableResults = save_run(folder, tables, **about, **details)
-    vars(results).update({key: tables[key] for key in ("predictions", "trial_weights") if key in tables})
+    vars(results)["predictions"] = tables["predictions"]  # Spares the report reading them back.
     if report:
         from trialwise.report.build import write_report
 

@@ -20,6 +20,7 @@ from trialwise.analysis.words.text import (
     is_missing,
     joined,
     limits_in,
+    odds_ratio,
     p_value,
     screen,
     with_limits,
@@ -116,10 +117,6 @@ def weight_table(cohort: "Cohort") -> Table:
         rows,
         len(rows) > 20,
     )
-
-
-def odds_ratio(weight: Any) -> float:
-    return math.nan if is_missing(weight) else math.exp(weight) if weight < 700 else math.inf
 
 
 def lost_bits_table(measures: Measures) -> Table | None:

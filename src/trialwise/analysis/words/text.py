@@ -1,5 +1,6 @@
 """Numbers, tables and answers as text."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -73,6 +74,10 @@ def limits_in(found: Any, name: str) -> Limits:
 
 def p_value(p: Any) -> Cell:
     return Cell("<1e-300", key=0) if p == 0 else estimate(p, form=".2g")
+
+
+def odds_ratio(weight: Any) -> float:
+    return math.nan if is_missing(weight) else math.exp(weight) if weight < 700 else math.inf
 
 
 def joined(items: Iterable[object], most: int = 6) -> str:
