@@ -276,8 +276,8 @@ def _population(together: Population, settings: Settings) -> str:
         and "States were matched across animals by the likeness of their weights, after fitting.",
         len(contrasts)
         and f"Levels of {listing(contrasts['by'].unique())} were compared by a t test over animals: paired "
-        "if each had both levels, with unequal variances if each had one, and otherwise that for partly "
-        "overlapping samples (Derrick et al. 2017).",
+        "if each had both levels, and with unequal variances if each had one. For a mixture, the variances "
+        "of paired and unpaired animals were added, and degrees of freedom estimated (Satterthwaite 1946).",
         len(trends)
         and f"A slope on {listing(trends['trend'].unique())} is the mean of each animal's own slope or, "
         "where that column does not vary within animals, the least-squares slope across their means.",

@@ -13,11 +13,6 @@ _WORKS = {
         "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more correlated "
         "receiver operating characteristic curves: a nonparametric approach. Biometrics 44, 837-845."
     ),
-    "Derrick et al. 2017": (
-        "Derrick B, Russ B, Toher D, White P (2017). Test statistics for the comparison of means for two "
-        "samples that include both paired and independent observations. Journal of Modern Applied "
-        "Statistical Methods 16, 137-157."
-    ),
     "Holm 1979": (
         "Holm S (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of "
         "Statistics 6, 65-70."
@@ -28,6 +23,10 @@ _WORKS = {
     "Piet et al. 2024": (
         "Piet A, Ponvert N, Ollerenshaw D, et al. (2024). Behavioral strategy shapes activation of the "
         "Vip-Sst disinhibitory circuit in visual cortex. Neuron 112, 1876-1890."
+    ),
+    "Satterthwaite 1946": (
+        "Satterthwaite FE (1946). An approximate distribution of estimates of variance components. "
+        "Biometrics Bulletin 2, 110-114."
     ),
     "Wilson 1927": (
         "Wilson EB (1927). Probable inference, the law of succession, and statistical inference. Journal of "
