@@ -77,7 +77,7 @@ def test_the_default_split():
     table = trials().assign(animal=np.arange(600) % 4)
     assert tw.fit_table(table, "y", "x").split == "blocks"
     assert tw.fit_table(table, "y", "x", test_fraction=0.5).models["static"].cv.n_test == 300
-    assert "would lack one of the outcomes" in repr(tw.fit_table(table.sort_values("y"), "y", "x"))
+    assert "would lack one of the outcomes" in tw.fit_table(table.sort_values("y"), "y", "x").split_reason
     grouped = tw.fit_table(table, "y", "x", group="animal")
     assert grouped.split == "groups" and grouped.predictions()["fold"].equals(table["animal"] * 1.0)
 

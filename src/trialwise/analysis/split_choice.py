@@ -47,8 +47,8 @@ def choose_split(
         name, rival = "blocks", "random"
     if name == "sessions" and _sessions_with_outcomes(problem) < FEWEST_SESSIONS:
         name, reason = "forecast", "With under three sessions, forecasts stand in for held-out sessions."
-    if key is not None and predictors.shape[1] == 1:
-        ordered = False  # The order then says nothing but the one predictor's.
+    if not ordered and (is_sorted(problem.y) or (key is not None and predictors.shape[1] == 1)):
+        ordered = False  # The order then says nothing but the outcome's, or the one predictor's.
 
     def way(split: str) -> Way:
         size, seed = {} if settings.folds is None else {"n_folds": settings.folds}, settings.seed

@@ -282,6 +282,7 @@ class TableFit:
             "positives": sum(int(np.nansum(self.y[unit.rows])) for unit in self._units),
             "threshold": settings.rule.value,
             "best_model": self.best_model,
+            "tied_models": verdict.tied if verdict else [],
             "verdict": verdict.sentences(judged_on) if verdict else [],
             "models": [self._model_entry(name) for name in self.models],
             "comparisons": list(self.comparisons),

@@ -91,7 +91,8 @@ class TableSettings:
             raise InputError(
                 "by= and trend= make claims about animals, so they need ordered=True and group=COL."
             )
-        _ = done.rule
+        if not 0 <= done.rule.value <= 1:
+            raise InputError(f"threshold= is a probability here, from 0 to 1, not {self.threshold!r}.")
         return done
 
     def to_dict(self) -> dict[str, Any]:

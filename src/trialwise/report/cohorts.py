@@ -115,7 +115,7 @@ def _over_fewer(cohort: Cohort) -> list[str]:
     for name in main_measures(cohort.estimates):
         if 0 < (count := cohort.estimates[name].n_sessions) < cohort.n_sessions:
             lacking.setdefault(count, []).append(_title(name, cohort))
-    whole = counted(cohort.n_sessions, study.noun_of(cohort.units.columns))
+    whole = counted(cohort.n_sessions, study.noun_of(cohort.units.iloc[0]))
     where = f" with {cohort.group}" if cohort.group else ""
     return [
         f"Only {count:,} of the {whole}{where} can give {joined(names)}, so those means are over fewer."

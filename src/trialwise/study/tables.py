@@ -162,9 +162,8 @@ def save_scores(
     """Check the folder, and only then work the scores out."""
     with _opened(out, "score", [RESULT, "predictions.csv", *[REPORT] * report], origin) as folder:
         found = scores()
-        _save(
-            folder, found.to_dict(), {"predictions": found.predictions()}, settings, origin, report, terms=[]
-        )
+        tables = {"predictions": found.predictions()}
+        _save(folder, found.to_dict(), tables, settings, origin, report, terms=[], n_rows=len(found.y))
     return found
 
 

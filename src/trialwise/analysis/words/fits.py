@@ -23,6 +23,7 @@ from trialwise.analysis.words.text import (
     against_chance,
     estimate,
     is_missing,
+    joined,
     limits_in,
     number,
     p_value,
@@ -69,9 +70,14 @@ def fit_answers(result: Entry) -> list[Answer]:
     if result.get("verdict"):
         best = result["best_model"]
         named = phrase(best).capitalize() if best else "Cannot tell"
+        named += f", tied with {joined(tied)}" if (tied := result.get("tied_models")) else ""
         answers.append(Answer("Which model predicts best?", named, result["verdict"]))
     name = result.get("best_model") or BASELINE
-    if sentences := cutoff_sentences("a probability of", entries[name]):
+    if (
+        not is_missing(low)
+        and low > 0.5
+        and (sentences := cutoff_sentences("a probability of", entries[name]))
+    ):
         threshold = number(entries[name]["best_threshold"]["threshold"], ".15g")
         answers.append(Answer("Where should the cut-off be?", threshold, sentences))
     return answers

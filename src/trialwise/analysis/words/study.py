@@ -51,8 +51,9 @@ def of_cohort(cohort: "Cohort") -> Measures:
     return {name: mean[:3] for name, mean in cohort.estimates.items()}
 
 
-def noun_of(columns: Any) -> str:
-    return "session" if "design" in columns else "animal"
+def noun_of(row: Row) -> str:
+    """What a row of the summary is. An animal that `by` or `trend` divides has several."""
+    return "session" if "design" in row else "animal" if row.get("unit") == row.get("group") else "part"
 
 
 def measure_title(name: str, columns: Any) -> str:
@@ -160,7 +161,13 @@ def how_well(measures: Measures, rows: Sequence[Row], what: str) -> Answer:
             f"No model is clearly better than chance for {counted(len(at_chance), noun)}: "
             f"{joined(at_chance)}."
         )
+    elif len(rows) > 1 and is_missing(low):
+        sentences.append(
+            f"Taken alone, each of the {counted(len(rows), noun)} is predicted better than chance."
+        )
     short = f"{against_chance(low, high).capitalize()}: AUC {with_limits(auc, low, high)}"
+    if is_missing(low):
+        short = f"AUC {auc:.3f}, {against_chance(low, high)}"
     return Answer(f"How well is {what} predicted?", short, sentences)
 
 
