@@ -12,8 +12,10 @@ from coverage_auc import engagement, outcomes
 from harness import reference_data
 from problems import ALLEN
 from scipy import stats
+from scipy.signal import lfilter
 
 import trialwise as tw
+from trialwise.errors import counted
 from trialwise.licking.events import image_table
 from trialwise.licking.task import play
 
@@ -96,10 +98,13 @@ def weak_rows(rng: Rng, repeats: int) -> Iterator[Row]:
     ]
     for n, width, rate, slope in settings:
         for split in (tw.RandomFolds(), tw.Blocks()):
-            name = f"{n:,} rows, {width} predictors, {rate:.0%} positive, d' {slope}; {type(split).__name__}"
-            yield name, [weak(rng, n, width, rate, slope, split) for _ in range(repeats)]
+            name = f"{n:,} rows, {counted(width, 'predictor')}, {rate:.0%} positive, d' {slope}"
+            yield (
+                f"{name}; {type(split).__name__}",
+                [weak(rng, n, width, rate, slope, split) for _ in range(repeats)],
+            )
     for count, width, slope in [(10, 1, 0), (10, 1, 1), (10, 5, 0), (20, 5, 0), (20, 1, 1), (40, 3, 1)]:
-        name = f"{count} patients, {width} predictors, d' {slope}; Groups"
+        name = f"{count} patients, {counted(width, 'predictor')}, d' {slope}; Groups"
         yield name, [patients(rng, count, width, slope) for _ in range(repeats)]
 
 
@@ -117,8 +122,6 @@ def animals(rng: Rng, sizes: np.ndarray, own_level: bool = False) -> list:
 
 
 def slow(rng: Rng, n: int = 2000, memory: float = 0.97) -> list:
-    from scipy.signal import lfilter
-
     x, bias = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=(2, n)))
     return slope(x, outcomes(rng, 0.5 * x + bias))
 

@@ -21,7 +21,7 @@ SESSION_TRIALS = 100
 def licking_design(session: tw.Session) -> Design:
     """As PsyTrack needs it, having no mask: scored rows only, and no strategy that never occurs."""
     X, y = tw.build_design_matrix(session.table)[0], session.table["bout_start"].to_numpy(float)
-    return X[y == y][:, X.any(axis=0)], y[y == y]
+    return X[~np.isnan(y)][:, X.any(axis=0)], y[~np.isnan(y)]
 
 
 def rat_design(data: Path) -> Design:
