@@ -81,7 +81,7 @@ def animals(folder: Path) -> None:
 
 
 def study(folder: Path) -> None:
-    python("-m", "trialwise", "analyze", tw.write_study(folder / "one", 1, 1), "-o", folder / "warm")
+    python("-m", "trialwise", "analyze", tw.write_study(folder / "one", 1, 1, seed=0), "-o", folder / "warm")
     runs = [
         (38, 1, ["--jobs", 1]),
         (94, 4, ["--jobs", 1]),
