@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 from sklearn import metrics
 
 import trialwise as tw
-from trialwise.plot.style import line_styles, literals, new_axes, same_scale
+from trialwise.plot.style import line_styles, literals, new_axes
 from trialwise.plot.thinning import curve_points, series_points
 
 AWKWARD = ["$x_$", "_hidden", "<script>", r"a\$b$", "=1+1"]
@@ -162,13 +162,6 @@ def test_legends_hold_no_marks_that_could_pass_for_data(summary, choices):
         keys = draw(result, ax=new_axes()).get_legend().legend_handles
         assert keys
         assert all(isinstance(key, Patch) or key.get_marker() == "None" for key in keys)
-
-
-def test_panels_can_share_a_scale():
-    left, right = Figure().subplots(1, 2)
-    same_scale(tw.plot.auc_by_group({"a": [0.2, 0.6]}, ax=left), tw.plot.auc_by_group({"a": 0.9}, ax=right))
-    assert left.get_ylim() == right.get_ylim()
-    assert left.get_ylim()[0] < 0.2 < 0.9 < left.get_ylim()[1]
 
 
 def test_long_names_are_shortened_but_stay_distinct():

@@ -27,8 +27,3 @@ def mean_curve(parts: Sequence[tuple[Part, float]], points: int = 2001) -> tuple
         total += weight * np.interp(along, fpr + tpr, tpr)
     mean = total / (sum(weight for _, weight in parts) or np.nan)
     return along - mean, mean
-
-
-def mean_roc(scores: Floats, y: Floats, folds: Floats, points: int = 2001) -> tuple[Floats, Floats]:
-    """The false- and true-positive rates of the mean curve over the folds that have both outcomes."""
-    return mean_curve([(part, 1.0) for part in rankable(by_fold(scores, y, folds))], points)

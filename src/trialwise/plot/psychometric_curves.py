@@ -18,6 +18,7 @@ from trialwise.terms.encoding import INTERCEPT
 
 _MOST_LEVELS = 15
 _ROWS_A_BIN = 25
+_ENOUGH_ROWS = 50_000  # To choose a predictor by.
 
 
 class Psychometric(NamedTuple):
@@ -90,20 +91,21 @@ def _predictor(units: Sequence[Unit], x: Any) -> tuple[str, list[Floats]]:
         values = as_floats(as_column(x, "x"), "x")
         check_lengths(x=values, outcomes=units[0].outcomes)
         return str(getattr(x, "name", None) or "x"), [values]
-    design = pd.concat([own.design for own in units], ignore_index=True)
+    designs, step = [own.design for own in units], sum(len(own.outcomes) for own in units) // _ENOUGH_ROWS + 1
+    design = pd.concat([own[::step] for own in designs], ignore_index=True)
     if design.empty:
         raise InputError("These results hold no predictors' values. Pass x, with a value for each row.")
     if x is None:
         levels = design.nunique()
         if not (levels > 1).any():
             raise InputError("No predictor varies, so there is no curve to draw.")
-        outcomes = pd.Series(np.concatenate([own.outcomes for own in units]))
+        outcomes = pd.Series(np.concatenate([own.outcomes[::step] for own in units]))
         candidates = design.loc[:, levels > (3 if levels.max() > 3 else 1)]
         with np.errstate(invalid="ignore", divide="ignore"):
             x = candidates.corrwith(outcomes).abs().fillna(0).idxmax()
     elif x not in design:
         raise InputError(no_such_column(x, design.columns))
-    return x, np.split(design[x].to_numpy(float), np.cumsum([len(own.outcomes) for own in units])[:-1])
+    return x, [own[x].to_numpy(float) for own in designs]
 
 
 def _bins(values: Floats) -> tuple[Floats, Floats, bool]:

@@ -68,13 +68,6 @@ def axes(ax: Axes | None, size: tuple[float, float], **labels: str) -> Axes:
     return ax
 
 
-def same_scale(*panels: Axes) -> None:
-    """Give panels that stand side by side one vertical scale."""
-    limits = [panel.get_ylim() for panel in panels]
-    for panel in panels:
-        panel.set_ylim(np.min(limits), np.max(limits))
-
-
 def line_styles(names: Sequence[str]) -> list[dict[str, Any]]:
     """Strategies and models keep their own colour. Other names take the rest, then dashes too."""
     owners = {colour: name for name in reversed(names) if (colour := _own_colour(name))}
