@@ -27,12 +27,19 @@ bench: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/speed.py --cores 1
 	$(BIN)/python benchmarks/speed.py --cores 2
 
-# Scaling, the quality of the optimum, and the coverage of intervals.
+# Scaling, the quality of the optima, the coverage of intervals, the verdicts and the checks on clocks.
 bench-checks: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/optimum.py
 	$(BIN)/python benchmarks/coverage_auc.py
 	$(BIN)/python benchmarks/coverage_cv.py
+	$(BIN)/python benchmarks/coverage_fits.py
+	$(BIN)/python benchmarks/coverage_animals.py
+	$(BIN)/python benchmarks/coverage_contrasts.py
+	$(BIN)/python benchmarks/coverage_cutoffs.py
+	$(BIN)/python benchmarks/verdicts.py
+	$(BIN)/python benchmarks/optimum_states.py
+	$(BIN)/python benchmarks/clocks.py
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

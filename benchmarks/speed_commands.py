@@ -14,9 +14,16 @@ import sys, pandas, sklearn.metrics
 table = pandas.read_csv(sys.argv[1], engine=sys.argv[2])
 print(sklearn.metrics.roc_auc_score(table["y"], table["p"]))
 """
+# The Brier score, log loss and best cut-off, which the command gives too. It still has no interval.
+THE_REST = """
+sklearn.metrics.brier_score_loss(table["y"], table["p"])
+sklearn.metrics.log_loss(table["y"], table["p"])
+fpr, tpr, thresholds = sklearn.metrics.roc_curve(table["y"], table["p"])
+thresholds[(tpr - fpr).argmax()]
+"""
 
 
-def score(n_rows: int, target: int) -> None:
+def score(n_rows: int, target: int, script: str, work: str) -> None:
     rng = np.random.default_rng(n_rows)
     p = rng.beta(1, 3, n_rows)
     with tempfile.TemporaryDirectory() as folder:
@@ -28,12 +35,19 @@ def score(n_rows: int, target: int) -> None:
             return json.loads(printed)["scores"][0]["auc"]
 
         peers = {
-            "pandas and scikit-learn": lambda: float(python("-c", SCRIPT, path, "c")),
-            "pandas (Arrow engine) and scikit-learn": lambda: float(python("-c", SCRIPT, path, "pyarrow")),
+            "pandas and scikit-learn": lambda: float(python("-c", script, path, "c")),
+            "pandas (Arrow engine) and scikit-learn": lambda: float(python("-c", script, path, "pyarrow")),
         }
-        compare(f"`trialwise score`, {n_rows:,} rows", ours, peers, target, lambda a, b: abs(a - b) < 1e-9)
+        compare(
+            f"`trialwise score`, {n_rows:,} rows, against {work}",
+            ours,
+            peers,
+            target,
+            lambda a, b: abs(a - b) < 1e-9,
+        )
 
 
 def run() -> None:
-    score(1_000, 2)
-    score(10**7, 2)
+    score(1_000, 2, SCRIPT, "the AUC alone")
+    score(10**7, 2, SCRIPT, "the AUC alone")
+    score(10**7, 2, SCRIPT + THE_REST, "four measures")
