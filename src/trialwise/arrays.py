@@ -66,7 +66,9 @@ def as_codes(labels: ArrayLike, name: str, rows: Bools | slice = slice(None)) ->
     blank = np.count_nonzero(codes < 0)
     if blank:
         raise InputError(f"{name} must label every row, but it is blank on {blank:,} of {len(codes):,}.")
-    return factorised(codes, name)[0].astype(np.int64, copy=False)  # Closes the gaps that other rows leave.
+    if not isinstance(rows, slice):
+        codes = factorised(codes, name)[0]  # Closes the gaps that other rows leave.
+    return codes.astype(np.int64, copy=False)
 
 
 def is_number(value: object) -> bool:

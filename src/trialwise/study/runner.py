@@ -127,6 +127,9 @@ def _outcomes(work: Callable[[Job], Any], waiting: deque[Job], workers: Workers)
         job = waiting.popleft()
         yield job, (outcome := work(job))
         if count > 1 and isinstance(outcome, Packed):  # It compiled the kernels, so workers only load them.
+            largest_first = sorted(waiting, key=lambda job: -job.work)  # So that workers finish together.
+            waiting.clear()
+            waiting.extend(largest_first)
             yield from on_cores(count, work, waiting)
 
 
