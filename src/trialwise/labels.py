@@ -1,9 +1,10 @@
 """When two spellings are one label, and the order in which labels are listed."""
 
+import itertools
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import datetime, time
 from typing import Any
 
@@ -78,6 +79,11 @@ def merged_labels(
 def kept_apart(name: str, ours: Container[str], prefix: str) -> str:
     """Prefix a user's column name if it repeats one of ours, or one that the prefix would make."""
     return f"{prefix}{name}" if re.sub(f"^({prefix})+", "", str(name)) in ours else name
+
+
+def numbered_names(name: str) -> Iterator[str]:
+    """The name, then 'name-2', 'name-3' and so on, to take the first that is free."""
+    return (name if n == 1 else f"{name}-{n}" for n in itertools.count(1))
 
 
 def natural_order(label: object) -> list[Any]:

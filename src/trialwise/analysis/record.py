@@ -1,6 +1,6 @@
 """What is kept of a unit's analysis: plain data, the same whether it is fresh or read from a folder."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -109,7 +109,7 @@ def add_shared_measures(records: list[UnitRecord], models: tuple[Model, ...]) ->
     changed: dict[str, Any] = {}
     if not records:
         return changed
-    scale = pd.DataFrame([record.details["scale"] for record in records]).mean().dropna().to_dict()
+    scale = mean_scale(records)
     for model in models:
         found = model.across_units([record.tables[model.name] for record in records], scale)
         for record, measures in zip(records, found, strict=True):
@@ -117,6 +117,11 @@ def add_shared_measures(records: list[UnitRecord], models: tuple[Model, ...]) ->
             if measures:
                 changed.setdefault(record.name, {})[model.name] = record.tables[model.name]
     return changed
+
+
+def mean_scale(records: Iterable[UnitRecord]) -> dict[str, float]:
+    """Each column's scale, over the units that have it."""
+    return dict(pd.DataFrame([record.details["scale"] for record in records]).mean().dropna().to_dict())
 
 
 def parameter_frames(

@@ -15,6 +15,7 @@ from trialwise.arrays import Bools, Floats, Ints
 from trialwise.errors import InputError, counted, listing, warn
 from trialwise.models.fit import sigmoid
 from trialwise.models.predictor import Predictor
+from trialwise.models.problem import session_starts
 from trialwise.outcomes import as_outcomes
 from trialwise.terms.encoding import Encoding, Trials
 from trialwise.terms.values import Labels
@@ -136,4 +137,6 @@ def _session_starts(timeline: Timeline, rows: Ints, last: str | None) -> Bools |
     if timeline.sessions is None:
         return None
     codes = timeline.sessions.codes[rows]
-    return np.r_[timeline.sessions.names[codes[0]] != last, codes[1:] != codes[:-1]]
+    starts = session_starts(codes)
+    starts[0] = timeline.sessions.names[codes[0]] != last
+    return starts

@@ -28,7 +28,7 @@ from trialwise.analysis.table_result import (
 from trialwise.analysis.table_simulation import simulate_table
 from trialwise.analysis.table_task import TableTask
 from trialwise.analysis.table_units import PreparedTable, Unit
-from trialwise.analysis.verdict import Verdict, choose
+from trialwise.analysis.verdict import Verdict
 from trialwise.analysis.words.fits import describe_fit
 from trialwise.arrays import Floats
 from trialwise.errors import InputError, counted, listing
@@ -36,7 +36,6 @@ from trialwise.labels import kept_apart
 from trialwise.models.fit import Fit, sigmoid
 from trialwise.models.registry import BASELINE
 from trialwise.outcomes import has_outcome
-from trialwise.validation.comparison import compare_cv
 from trialwise.validation.results import CrossValidation, join
 
 
@@ -154,15 +153,9 @@ class TableFit:
 
     @cached_property
     def verdict(self) -> Verdict | None:
-        if self.population is not None and len(self.records) > 1:
-            return self.population.cohorts[0].verdict
-        cvs = self._cvs[-1]
-
-        def lead(a: str, b: str) -> tuple[float, float, float]:
-            found = compare_cv(cvs[a], cvs[b], measure="bits")
-            return found.difference, found.low, found.high
-
-        return choose({name: cv.bits for name, cv in cvs.items()}, lead)
+        if self.alone is not None:
+            return self.alone.analysis.verdict
+        return self.population.cohorts[0].verdict if self.population else None
 
     @property
     def best_model(self) -> str | None:

@@ -14,6 +14,7 @@ from trialwise.analysis.time_order import date_ranks, in_time_order, is_time, so
 from trialwise.arrays import Floats, Ints
 from trialwise.errors import InputError, counted, listing
 from trialwise.metrics.order import is_sorted
+from trialwise.models.problem import session_starts
 from trialwise.outcomes import has_outcome
 from trialwise.terms.encoding import Encoding, Trials
 from trialwise.terms.formula import parse_terms
@@ -50,19 +51,13 @@ class Timeline:
         cls, frame: pd.DataFrame, y: Floats, group: str | None, session: str | None, time: Sequence[str]
     ) -> Self:
         """Rows with a blank `group` belong to no animal."""
-        animals, ranks, timed = (
-            {WHOLE: np.arange(len(y))},
-            [time_ranks(frame[name]) for name in time],
-            bool(time),
-        )
+        animals, timed = {WHOLE: np.arange(len(y))}, bool(time)
+        ranks = [time_ranks(frame[name]) for name in time]
         if group is not None:
             labels = Labels.of(frame[group])
             animals = {labels.names[code]: rows for code, rows in _members(labels.codes) if code != BLANK}
-        sessions, number, count = (
-            None if session is None else Labels.of(frame[session]),
-            np.full(len(y), -1),
-            0,
-        )
+        sessions = None if session is None else Labels.of(frame[session])
+        number, count = np.full(len(y), -1), 0
         for name, rows in animals.items():
             rows, untied = in_time_order(ranks, rows)
             animals[name], timed = rows, timed and untied
@@ -74,7 +69,7 @@ class Timeline:
         return cls(frame, y, animals, sessions, number, timed)
 
     def trials(self, rows: Ints, columns: Sequence[str]) -> Trials:
-        starts = np.diff(self.session_number[rows], prepend=-2) != 0
+        starts = session_starts(self.session_number[rows])
         first = np.maximum.accumulate(np.where(starts, np.arange(len(rows)), 0))
         return Trials(self.frame[list(columns)].iloc[rows].reset_index(drop=True), self.y[rows], first)
 
@@ -186,14 +181,13 @@ def _starts(sessions: Labels, rows: Ints, column: str) -> Ints:
         raise InputError(
             f"The column {column!r} is blank on {counted(blanks, 'row')}, whose session is unknown."
         )
-    starts = np.diff(codes, prepend=codes[:1]) != 0
+    starts = session_starts(codes)
     firsts = np.flatnonzero(np.r_[True, starts[1:]]) if len(rows) else rows
     if (again := pd.Series(codes[firsts]).duplicated().to_numpy()).any():
         place = firsts[again.argmax()]
         raise InputError(
             f"The session {sessions.names[codes[place]]!r} comes back on row {rows[place] + 1:,}, after "
-            "another. "
-            "Put the rows in time order, or name the columns that do with time=. "
+            "another. Put the rows in time order, or name the columns that do with time=. "
             "If there are several animals, name their column with group=."
         )
     return starts.astype(np.int64)

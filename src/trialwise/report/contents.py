@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-import pandas as pd
-
+from trialwise.analysis.record import mean_scale
 from trialwise.analysis.words.fits import entries_of, fit_answers, split_sentences
 from trialwise.analysis.words.scores import entry_notes, ranked, score_answers, subgroup_tables
 from trialwise.analysis.words.text import Answer
@@ -75,8 +74,8 @@ def _table(results: TableResults) -> Page:
 def _animals(results: TableResults) -> Page:
     result, roster = results.result, Roster(results)
     facts = [*study_facts(roster), *table_facts(results)]
-    scale = pd.DataFrame([results.unit(name).details["scale"] for name in results.unit_names]).mean()
-    more = judged.leading_predictor(entries_of(result)[BASELINE], scale.dropna().to_dict())
+    scale = mean_scale(map(results.unit, results.unit_names))
+    more = judged.leading_predictor(entries_of(result)[BASELINE], scale)
     notes = [note for note in result["notes"] if note not in facts]
     sections = cohort_sections(of_design(results, roster.designs[0]), result["outcome"], more, notes)
     paragraphs = fit_methods(results.run, result, results.population)

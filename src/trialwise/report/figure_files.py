@@ -1,8 +1,8 @@
 """Every figure as a file: those of the page, and each unit's and animal's under its name."""
 
-import itertools
 from collections.abc import Iterator
 
+from trialwise.labels import numbered_names
 from trialwise.report import figures
 from trialwise.report.page import Page
 from trialwise.report.pictures import Picture
@@ -18,7 +18,7 @@ def figure_files(results: Results, page: Page, form: str) -> dict[str, bytes]:
 
     def free(folder: str, name: str) -> str:
         """Names that differ only in letter case, or in what no file's name may hold, are numbered."""
-        stems = (f"{FOLDER}{folder}{safe_name(name)}" + f"-{n}" * (n > 1) for n in itertools.count(1))
+        stems = numbered_names(f"{FOLDER}{folder}{safe_name(name)}")
         stem = next(stem for stem in stems if stem.casefold() not in taken)
         taken.add(stem.casefold())
         return stem

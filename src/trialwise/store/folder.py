@@ -5,7 +5,6 @@ ones move out. Wherever that is cut short, `run.json` has the checksums of a who
 is in one of three places.
 """
 
-import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,6 +15,7 @@ from typing import Any
 import pandas as pd
 
 from trialwise.errors import InputError, warn
+from trialwise.labels import numbered_names
 from trialwise.readers.find import EDITED, is_results_folder
 from trialwise.store.formats import csv_chunks, json_text, text_columns
 from trialwise.store.ledger import Content, checksum_of, refuse_foreign, was_edited, write_whole, writing_to
@@ -90,8 +90,7 @@ class Folder:
     def _step_aside(self, name: str, checksum: int | None) -> None:
         path = self.path / name
         if was_edited(path, checksum):
-            stems = (path.stem + f"-{n}" * (n > 1) for n in itertools.count(1))
-            places = ((self.path / EDITED / name).with_stem(stem) for stem in stems)
+            places = map((self.path / EDITED / name).with_stem, numbered_names(path.stem))
             kept = next(place for place in places if not os.path.lexists(place))
             kept.parent.mkdir(parents=True, exist_ok=True)
             (shutil.copytree if path.is_dir() else shutil.copy2)(path, kept)

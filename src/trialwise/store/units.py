@@ -5,7 +5,6 @@ That is `NAME.csv` for a licking session, which people open, and `NAME.parquet` 
 """
 
 import hashlib
-import itertools
 import os
 import re
 import zlib
@@ -21,6 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from trialwise.analysis.record import UnitRecord
+from trialwise.labels import numbered_names
 from trialwise.store.folder import NEXT, Folder, located
 from trialwise.store.formats import csv_bytes, from_json, json_text, read_csv, text_columns
 from trialwise.store.ledger import checksum_of
@@ -86,7 +86,7 @@ class UnitStore:
     ) -> UnitRecord | None:
         """The unit's record, if it is up to date and whole. Its trials then bear these `labels`."""
         head = {"tool": "trialwise", "source": source, "fingerprint": fingerprint, "labels": dict(labels)}
-        stems = (safe_name(name) + f"-{n}" * (n > 1) for n in itertools.count(1))
+        stems = numbered_names(safe_name(name))
         table = next(file for file in map(self.pattern.format, stems) if self._is_free(file, head))
         self.tables[name], self._heads[name] = table, head
         self._taken.add(table.casefold())

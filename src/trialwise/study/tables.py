@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from trialwise.analysis.frames import as_frame, as_list, as_names, check_roles
+from trialwise.analysis.population import Population
 from trialwise.analysis.record import UnitRecord
 from trialwise.analysis.scores import TableScores
 from trialwise.analysis.table_fit import TableFit
@@ -221,6 +222,7 @@ def _save_fit(store: UnitStore, fit: TableFit, frame: pd.DataFrame, origin: Orig
         table.settings.to_dict() | fit.claims,
         origin,
         report,
+        fit.population,
         models=table.settings.all_models(),
         terms=list(table.encoding.columns_by_term),
         units={name: store.tables[name] for name in fit.unit_names},
@@ -234,6 +236,7 @@ def _save(
     settings: dict[str, Any],
     origin: Origin,
     report: bool,
+    population: Population | None = None,
     **details: Any,
 ) -> None:
     paths = [path.absolute() for path in origin.files]
@@ -245,7 +248,8 @@ def _save(
     reading = {"table": name, "case": origin.case, "na": origin.na, "header": origin.header}
     about: dict[str, Any] = {"settings": reading | settings, "name": name, "simulated": simulated}
     results: TableResults = save_run(folder, tables, **about, **details)
-    vars(results)["predictions"] = tables["predictions"]  # Spares the report reading them back.
+    # Spares the report reading the one back, and working the other out again.
+    vars(results).update(predictions=tables["predictions"], population=population)
     if report:
         from trialwise.report.build import write_report
 

@@ -2,18 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from trialwise.analysis.measures import SPLIT_TITLES, main_measures, models_in, verdict_suffix, weights_in
 from trialwise.analysis.verdict import phrase, titled
-from trialwise.analysis.words.licking import licking_lines, split_table, strategy_table
+from trialwise.analysis.words.licking import Measures, Row, licking_lines, split_table, strategy_table
 from trialwise.analysis.words.text import (
     Answer,
     Cell,
-    Limits,
     Table,
     against_chance,
     estimate,
@@ -32,8 +31,6 @@ from trialwise.terms.encoding import INTERCEPT
 if TYPE_CHECKING:
     from trialwise.analysis.population import Cohort
 
-Row = Mapping[str, Any]
-Measures = Mapping[str, Limits]
 _MOST_CLAIMS = 5
 _TITLES = {
     "d_prime": "d' (how well changes are told from repeats)",
