@@ -77,9 +77,9 @@ class UnitRecord:
         name = f"{model}_{split or self.splits[0]}"
         return self._column(name) if name in self.trials else sigmoid(self._column(f"{name}_logit"))
 
-    def folds(self, split: str | None = None) -> Floats:
-        """The fold that held each trial out, from 0; NaN where none did."""
-        if (name := f"fold_{split or self.splits[0]}") in self.trials:
+    def folds(self) -> Floats:
+        """The headline split's fold of each trial, from 0; NaN where it was never held out."""
+        if (name := f"fold_{self.splits[0]}") in self.trials:
             return self._column(name)
         sizes = [len(fold.test) for fold in Blocks(self.details["n_blocks"]).folds(self.outcomes)]
         return np.repeat(np.arange(len(sizes), dtype=np.float64), sizes)
