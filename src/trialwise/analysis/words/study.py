@@ -165,6 +165,12 @@ def how_well(measures: Measures, rows: Sequence[Row], what: str) -> Answer:
     short = f"{against_chance(low, high).capitalize()}: AUC {with_limits(auc, low, high)}"
     if is_missing(low):
         short = f"AUC {auc:.3f}, {against_chance(low, high)}"
+    elif low <= 0.5:  # That is the baseline's, which must not speak for a model that does beat chance.
+        aucs = {model: measures[f"{model}_auc"] for model in models_in(measures)}
+        if better := [model for model, own in aucs.items() if not is_missing(own[1]) and own[1] > 0.5]:
+            short = f"With {phrase(BASELINE)}, {short[0].lower()}{short[1:]}"
+            named = joined(f"{phrase(model)}, at {with_limits(*aucs[model])}" for model in better)
+            sentences.insert(1, f"It is better than chance with {named}.")
     return Answer(f"How well is {what} predicted?", short, sentences)
 
 
