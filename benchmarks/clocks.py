@@ -8,7 +8,7 @@ from harness import reference_data
 from problems import ALLEN
 
 import trialwise as tw
-from trialwise.licking.task import play
+from trialwise.tasks.licking.task import play
 
 # Bias, visual, omission, post-omission and timing weights, and the share of the session before quitting.
 MICE = {

@@ -16,8 +16,8 @@ from scipy.signal import lfilter
 
 import trialwise as tw
 from trialwise.errors import counted
-from trialwise.licking.events import image_table
-from trialwise.licking.task import play
+from trialwise.tasks.licking.events import image_table
+from trialwise.tasks.licking.task import play
 
 Rng = np.random.Generator
 Row = tuple[str, list]  # A setting, and for each repeat and interval: the truth or estimate, low and high.

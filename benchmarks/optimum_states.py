@@ -5,7 +5,7 @@ from harness import reference_data
 from problems import ibl_mice
 
 import trialwise as tw
-from trialwise.models.ascent import Climb
+from trialwise.models.solvers.ascent import Climb
 
 
 def gap(X: np.ndarray, y: np.ndarray, sessions: np.ndarray, n_states: int, prior_sd: float | None) -> float:

@@ -9,8 +9,8 @@ from harness import Call, Timing, print_row, python, race, reference_data
 from problems import ibl_mice
 
 import trialwise as tw
-from trialwise.models import chain
 from trialwise.models.problem import as_problem
+from trialwise.models.switching import chain
 
 MODEL = tw.SwitchingModel(3, prior_sd=2, starts=1)
 TERMS = ("signed_contrast", "prev(choice)", "prev(choice):prev(reward)")

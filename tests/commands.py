@@ -12,7 +12,7 @@ import pandas as pd
 from typer.testing import CliRunner
 
 from trialwise.cli import app
-from trialwise.licking.simulate import simulate_study
+from trialwise.tasks.licking.simulate import simulate_study
 
 PATIENCE = 120  # Seconds before a test that hangs is failed.
 

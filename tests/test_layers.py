@@ -4,7 +4,7 @@ from pathlib import Path
 import trialwise
 
 SHARED = ["version", "errors", "options", "labels", "arrays", "outcomes", "compiled", "fan_out"]
-LAYERS = [*SHARED, "metrics", "models", "terms", "validation", "choice", "licking", "readers", "analysis"]
+LAYERS = [*SHARED, "metrics", "models", "terms", "validation", "tasks", "readers", "analysis"]
 LAYERS += ["store", "plot", "report", "study", "cli", "__main__", "__init__"]
 PACKAGE = Path(trialwise.__file__).parent
 
@@ -46,7 +46,7 @@ def test_only_the_models_know_their_names():
         for node in ast.walk(ast.parse(module.read_text(encoding="utf-8")))
         if isinstance(node, ast.Constant) and node.value in ("static", "dynamic", "lapse", "switching")
     }
-    assert {name for name in naming if not name.startswith(("models/", "choice/"))} <= {
-        "licking/course.py",  # The course calls one of its mice "dynamic".
+    assert {name for name in naming if not name.startswith(("models/", "tasks/table/simulate"))} <= {
+        "tasks/licking/course.py",  # The course calls one of its mice "dynamic".
         "store/migrations.py",
     }

@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import trialwise as tw
-from trialwise.choice.simulate import simulate_choices
+from trialwise.tasks.table.simulate import simulate_choices
 
 figure = Figure(figsize=(12, 8), layout="constrained")
 choosing, licking = figure.subfigures(2)

@@ -5,7 +5,7 @@ from scipy.special import expit, logit
 from sklearn import metrics
 
 from trialwise.metrics.calibration import probability_measures
-from trialwise.metrics.dependence import Estimate
+from trialwise.metrics.dependence import Estimate, Grouping
 
 
 def forecasts(n, shift=0.4, boldness=1.8):
@@ -33,7 +33,7 @@ def test_values_and_errors_match_statsmodels(n, shift, boldness):
     assert found["brier"].value == pytest.approx(metrics.brier_score_loss(y, p))
     assert found["log_loss"].value == pytest.approx(metrics.log_loss(y, p))
     for name, value, se in regressions(p, y, cov_type="HC0"):
-        estimate = Estimate.of_sum(*found[name], None, "")
+        estimate = Estimate.of_sum(*found[name], Grouping())
         assert estimate.value == pytest.approx(value, abs=1e-6)
         assert estimate.se == pytest.approx(se * np.sqrt(n / (n - 1)), rel=1e-3)
 
@@ -42,7 +42,7 @@ def test_groups_give_its_clustered_errors():
     (p, y), groups = forecasts(2000), np.arange(2000) // 20
     found = probability_measures(p, y)
     for name, _, se in regressions(p, y, cov_type="cluster", cov_kwds={"groups": groups}):
-        assert Estimate.of_sum(*found[name], groups, "").se == pytest.approx(se, rel=2e-3)
+        assert Estimate.of_sum(*found[name], Grouping(groups)).se == pytest.approx(se, rel=2e-3)
 
 
 def test_certain_rows_are_left_out_of_the_line():

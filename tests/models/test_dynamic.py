@@ -9,11 +9,12 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 import trialwise as tw
-from trialwise.models import newton, search
-from trialwise.models.condensed import CondensedWalk
-from trialwise.models.dynamic import step_counts
+from trialwise.models.dynamic import search
+from trialwise.models.dynamic.condensed import CondensedWalk
+from trialwise.models.dynamic.model import step_counts
+from trialwise.models.dynamic.walk import Walk, first_row_prior
 from trialwise.models.problem import as_problem
-from trialwise.models.walk import Walk, first_row_prior
+from trialwise.models.solvers import newton
 
 
 @settings(max_examples=25)

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
 import trialwise as tw
-from trialwise.models.ascent import Climb
 from trialwise.models.problem import as_problem
+from trialwise.models.solvers.ascent import Climb
 from trialwise.models.state_matching import match_states
 
 

@@ -2,7 +2,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import trialwise as tw
-from trialwise.choice.simulate import simulate_choices
+from trialwise.tasks.table.simulate import simulate_choices
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ import pytest
 from nwb_files import LAYOUTS, stimulus_tables, write_nwb
 
 from trialwise.errors import InputError, PassiveSession, TrialwiseWarning
-from trialwise.licking.design import build_design_matrix
-from trialwise.licking.events import session_from_events, session_from_table
-from trialwise.licking.simulate import simulate_study
 from trialwise.readers.find import find_sessions
 from trialwise.readers.metadata import metadata_for
 from trialwise.readers.sessions import labels_in, read_session
+from trialwise.tasks.licking.design import build_design_matrix
+from trialwise.tasks.licking.events import session_from_events, session_from_table
+from trialwise.tasks.licking.simulate import simulate_study
 
 
 @pytest.fixture

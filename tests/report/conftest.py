@@ -8,9 +8,9 @@ import pytest
 from commands import run as command
 
 import trialwise as tw
-from trialwise.choice.simulate import simulate_choices
 from trialwise.models.fit import Fit
 from trialwise.models.model import Model
+from trialwise.tasks.table.simulate import simulate_choices
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from trialwise.errors import InputError
-from trialwise.licking.design import STRATEGIES
-from trialwise.licking.events import session_from_events
 from trialwise.store.simulated import MARKER, write_study
+from trialwise.tasks.licking.design import STRATEGIES
+from trialwise.tasks.licking.events import session_from_events
 
 
 def contents(folder):

@@ -9,18 +9,19 @@ import numpy as np
 
 from trialwise.analysis.rows import Row, with_ends
 from trialwise.analysis.words.text import is_missing
-from trialwise.arrays import Floats, Ints, is_number
+from trialwise.arrays import Floats, is_number
 from trialwise.errors import InputError
+from trialwise.metrics.basis import NO_BASIS
 from trialwise.metrics.calibration import MEASURES, Summed, probability_measures
 from trialwise.metrics.cutoffs import Cutoffs
-from trialwise.metrics.dependence import Estimate
+from trialwise.metrics.dependence import Estimate, Grouping
 from trialwise.metrics.intervals import AucComparison, AucInterval, holm
 from trialwise.metrics.ranking import Tally
 from trialwise.metrics.thresholds import check_required
 from trialwise.outcomes import has_outcome
 
 USUAL_THRESHOLD = 0.5
-Units = tuple[Ints | None, str]  # The independent units of the scored rows, and what they are.
+Units = Grouping  # The independent units of the scored rows, and what they are.
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def decision_entry(
         scored = has_outcome(y)
         rows = slice(None) if scored.all() else scored
         measures = probability_measures(np.asarray(scores, np.float64)[rows], y[rows] == 1)
-    found = {name: Estimate.of_sum(value, terms, *units) for name, (value, terms) in measures.items()}
+    found = {name: Estimate.of_sum(value, terms, units) for name, (value, terms) in measures.items()}
     if (
         found
         and not fitted
@@ -145,11 +146,11 @@ def paired_entries(
             key: getattr(pair, key) for key in ("difference", "low", "high", "p", "method", "note")
         }
         for name in MEASURES:
-            gap = Estimate(math.nan, math.nan, math.nan, math.nan, "none")
+            gap = Estimate(math.nan, math.nan, math.nan, math.nan, NO_BASIS)
             if measures[a] and measures[b]:
                 first, second = measures[a][name], measures[b][name]
                 with np.errstate(invalid="ignore"):
-                    gap = Estimate.of_sum(first.value - second.value, first.terms - second.terms, *units)
+                    gap = Estimate.of_sum(first.value - second.value, first.terms - second.terms, units)
             entry |= {
                 f"{name}_difference": gap.value,
                 f"{name}_low": gap.low,

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 
 import pandas as pd
 
-from trialwise.licking.design import STRATEGIES
 from trialwise.models.registry import BASELINE
+from trialwise.tasks.licking.design import STRATEGIES
 
 SPLIT_TITLES = {
     "blocks": "held-out blocks",

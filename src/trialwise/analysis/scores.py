@@ -29,6 +29,7 @@ from trialwise.analysis.rows import Row
 from trialwise.analysis.words.scores import describe_scores
 from trialwise.arrays import Floats, as_floats, outgrows_floats
 from trialwise.errors import InputError, counted, listing, warn
+from trialwise.metrics.basis import NO_BASIS
 from trialwise.metrics.curves import trapezoid_area
 from trialwise.metrics.dependence import Dependence
 from trialwise.metrics.intervals import AucInterval, auc_interval, compare_auc, holm, t_limits
@@ -199,7 +200,7 @@ def _units(
     elif ordered is None and any(map(is_sorted, [y, *columns])):
         ordered = False
     outcomes = y if scored.all() else y[scored]
-    return dependence._replace(ordered=ordered).units(scored, outcomes - outcomes.mean())
+    return dependence._replace(ordered=ordered).grouping(scored, outcomes - outcomes.mean())
 
 
 def _subgroups(
@@ -215,7 +216,7 @@ def _subgroups(
     for code, level in enumerate(labels.names):
         own = np.where(labels.codes == code, y, np.nan)
         counts = {"n": int(np.count_nonzero(has_outcome(own))), "positives": int(np.count_nonzero(own == 1))}
-        interval = AucInterval(math.nan, math.nan, math.nan, "none", math.nan, "Only one outcome occurs.")
+        interval = AucInterval(math.nan, math.nan, math.nan, NO_BASIS, math.nan, "Only one outcome occurs.")
         if 0 < counts["positives"] < counts["n"]:
             interval = found[level] = auc_interval(scores, own, **dependence._asdict())
         limits = {"auc": interval.auc, "auc_low": interval.low, "auc_high": interval.high}

@@ -16,17 +16,23 @@ from trialwise.analysis.words.licking import SPLITS
 from trialwise.analysis.words.study import describe_session
 from trialwise.arrays import Floats
 from trialwise.errors import InputError, counted
-from trialwise.licking.design import STRATEGIES, build_design_matrix, design_name, timing_of
-from trialwise.licking.events import session_from_table
-from trialwise.licking.flags import table_flags
-from trialwise.licking.performance import Performance, engaged, performance, rewards_by_image, rolling_rates
-from trialwise.licking.responses import last_bout_rewarded, response_times
-from trialwise.licking.session import Session
 from trialwise.metrics.dependence import Dependence, Estimate
 from trialwise.metrics.intervals import AucComparison
 from trialwise.models.fit import Fit
 from trialwise.models.registry import FOR_LICKING
 from trialwise.outcomes import has_outcome
+from trialwise.tasks.licking.design import STRATEGIES, build_design_matrix, design_name, timing_of
+from trialwise.tasks.licking.events import session_from_table
+from trialwise.tasks.licking.flags import table_flags
+from trialwise.tasks.licking.performance import (
+    Performance,
+    engaged,
+    performance,
+    rewards_by_image,
+    rolling_rates,
+)
+from trialwise.tasks.licking.responses import last_bout_rewarded, response_times
+from trialwise.tasks.licking.session import Session
 from trialwise.validation.ablation import Ablation
 from trialwise.validation.comparison import compare_cv
 from trialwise.validation.error_bars import known_mean

@@ -9,10 +9,10 @@ import pandas as pd
 
 from trialwise.arrays import Bools, Floats
 from trialwise.errors import InputError, listing
-from trialwise.licking.design import STRATEGIES
 from trialwise.metrics.auc import auc_score
 from trialwise.models.problem import Problem, as_problem
 from trialwise.outcomes import has_outcome
+from trialwise.tasks.licking.design import STRATEGIES
 from trialwise.terms.encoding import Encoding, Trials
 from trialwise.terms.formula import Term, mentioned, parse_terms
 from trialwise.terms.values import Labels, values_of

@@ -64,9 +64,9 @@ def judge(
     """Each model's held-out scores, and each pair's differences."""
     first = cvs[BASELINE].in_own_order
     errors = (first.y - first.scores)[first.tested]
-    units: Units = first.error_model.units(first.tested, errors - errors.mean())
+    units: Units = first.error_model.grouping(first.tested, errors - errors.mean())
     if first.error_model.source == "subjects":  # Numbered by name, so that the table's order changes nothing.
-        units = np.asarray(first.error_model.dependence.groups)[first.tested], units[1]
+        units = units._replace(codes=np.asarray(first.error_model.dependence.groups)[first.tested])
     judgements, measures = {}, dict[str, dict[str, Summed]]()
     for name, cv in ((name, cv.in_own_order) for name, cv in cvs.items()):
         counts, choose = tally(sorted_sides(cv.scores, cv.y_test)), name == BASELINE or not animals

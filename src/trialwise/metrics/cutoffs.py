@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trialwise.arrays import Floats, Ints
-from trialwise.metrics.dependence import Estimate
+from trialwise.metrics.dependence import Estimate, Grouping
 from trialwise.metrics.intervals import wilson_limits
 from trialwise.metrics.ranking import Tally
 from trialwise.metrics.rows import scored_rows
@@ -89,7 +89,7 @@ class Cutoffs:
         if not 0 < right.sum() < len(right):
             return 1.0, math.inf
         units = np.unique(self.units[among], return_inverse=True)[1]
-        found = Estimate.of_sum(0.0, right / len(right), units, "")
+        found = Estimate.of_sum(0.0, right / len(right), Grouping(units))
         return max(found.se**2 * len(right) / float(right.var()), 1.0), found.degrees
 
     @cached_property

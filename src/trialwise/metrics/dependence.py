@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trialwise.arrays import Bools, Floats, Ints, as_codes, as_column, check_lengths
-from trialwise.errors import counted
+from trialwise.metrics.basis import INDEPENDENT_ROWS, NO_BASIS, Basis, Source
 from trialwise.metrics.intervals import t_limits
 from trialwise.metrics.placements import (
     FEWEST_UNITS,
@@ -24,30 +24,35 @@ from trialwise.metrics.results import Record
 _CHUNK = 1 << 15
 
 
+class Grouping(NamedTuple):
+    """The independent part that each row belongs to, or None if every row is one; and what those are."""
+
+    codes: Ints | None = None
+    basis: Basis = INDEPENDENT_ROWS
+
+
 class Dependence(NamedTuple):
     """What the user says of the rows: the `ordered` and `groups` of `auc_interval`."""
 
     ordered: bool | None = None
     groups: ArrayLike | None = None
 
-    def units(
-        self, kept: Bools, terms: Floats, p: float = 0.01, blocks: int = TIME_BLOCKS
-    ) -> tuple[Ints | None, str]:
-        """Number the independent units of the kept rows, and name them. None if each row is one.
+    def grouping(self, kept: Bools, terms: Floats, p: float = 0.01, blocks: int = TIME_BLOCKS) -> Grouping:
+        """Return the independent parts of the kept rows.
 
         With nothing said, stretches of time are the units if a row of `terms` is alike on neighbouring rows.
         """
         if self.groups is not None:
             check_lengths(y=kept, groups=as_column(self.groups, "groups"))
             codes = as_codes(self.groups, "groups", kept)
-            return codes, counted(int(codes.max()) + 1, "group")
+            return Grouping(codes, Basis(Source.GROUPS, int(codes.max()) + 1))
         ordered, series = self.ordered, np.atleast_2d(terms)
         if ordered is None:
             ordered = any(neighbours_are_alike(row, np.sum(row**2), p / len(series)) for row in series)
         if not ordered:
-            return None, "independent rows"
+            return Grouping()
         codes = block_codes(series.shape[1], blocks)
-        return codes, counted(int(codes.max()) + 1, "time block")
+        return Grouping(codes, Basis(Source.TIME_BLOCKS, int(codes.max()) + 1))
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class Estimate(Record):
     low: float
     high: float
     p: float
-    method: str
+    basis: Basis
     se: float = math.nan
     degrees: float = math.inf
 
@@ -67,15 +72,14 @@ class Estimate(Record):
         cls,
         value: float,
         terms: Floats,
-        units: Ints | None,
-        method: str,
+        grouping: Grouping,
         widening: float = 1.0,
         floor: float = 0.0,
     ) -> "Estimate":
         """For a value whose error is the sum of these terms, less their mean. The rest adds variance."""
-        se, degrees = _error_of_sum(terms, units) if math.isfinite(value) else (math.nan, 0)
+        se, degrees = _error_of_sum(terms, grouping.codes) if math.isfinite(value) else (math.nan, 0)
         se = math.sqrt(se**2 * widening + floor)
-        return cls(value, *t_limits(value, se, degrees), method if degrees else "none", se, degrees)
+        return cls(value, *t_limits(value, se, degrees), grouping.basis if degrees else NO_BASIS, se, degrees)
 
     def __iter__(self) -> Iterator[float]:
         """Allow `low, high = estimate`."""

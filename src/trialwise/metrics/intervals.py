@@ -20,6 +20,7 @@ from trialwise.arrays import (
     is_number,
 )
 from trialwise.errors import InputError, counted, warn
+from trialwise.metrics.basis import NO_BASIS, Basis, Source
 from trialwise.metrics.order import is_sorted
 from trialwise.metrics.placements import (
     FEWEST_UNITS,
@@ -35,7 +36,7 @@ from trialwise.metrics.results import Record
 from trialwise.metrics.rows import Rows, missing_outcome, scored_rows, warn_of_labels
 
 SDS_IN_95 = 1.959963984540054
-_BOUND = "exact bound"
+_BOUND = Basis(Source.EXACT_BOUND)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class AucInterval(Record):
     auc: float
     low: float
     high: float
-    method: str
+    basis: Basis
     se: float
     note: str
     degrees: float = math.inf  # Of freedom, behind the limits.
@@ -69,7 +70,7 @@ class AucComparison(Record):
     low: float
     high: float
     p: float
-    method: str
+    basis: Basis
     se: float
     note: str
     degrees: float = math.inf  # Of freedom, behind the limits and `p`.
@@ -95,7 +96,7 @@ class _Error(NamedTuple):
     If the terms have no spread at all, `pairs` counts the independent pairs of a positive and a negative.
     """
 
-    method: str
+    basis: Basis
     note: str
     se: float = math.nan
     degrees: float = math.inf
@@ -142,7 +143,7 @@ def auc_interval(
         low, high = _bounds(auc, pairs, level)
         return AucInterval(auc, low, high, _BOUND, 0.0, _bound_note(pairs))
     low, high, _ = t_limits(auc, error.se, error.degrees, level)
-    return AucInterval(auc, max(low, 0.0), min(high, 1.0), error.method, error.se, error.note, error.degrees)
+    return AucInterval(auc, max(low, 0.0), min(high, 1.0), error.basis, error.se, error.note, error.degrees)
 
 
 def compare_auc(
@@ -176,7 +177,7 @@ def compare_auc(
         return AucComparison(difference, low_a - high_b, high_a - low_b, p, _BOUND, 0.0, _bound_note(pairs))
     low, high, p = t_limits(difference, error.se, error.degrees, level)
     return AucComparison(
-        difference, max(low, -1.0), min(high, 1.0), p, error.method, error.se, error.note, error.degrees
+        difference, max(low, -1.0), min(high, 1.0), p, error.basis, error.se, error.note, error.degrees
     )
 
 
@@ -242,7 +243,7 @@ def _estimate(columns: list[Rows], ordered: bool | None, codes: Ints | None) -> 
     n_negative = len(positive) - n_positive
     if reason := missing_outcome(n_positive, n_negative):
         warn(reason + " The result is NaN.")
-        return [math.nan] * len(columns), _Error("none", reason)
+        return [math.nan] * len(columns), _Error(NO_BASIS, reason)
     for rows in columns:
         if rows.levels is None:
             warn_of_labels(rows.scores)
@@ -252,7 +253,7 @@ def _estimate(columns: list[Rows], ordered: bool | None, codes: Ints | None) -> 
     pairs = min(n_positive, n_negative)
     if pairs == 1:
         lone = "positive" if n_positive == 1 else "negative"
-        return aucs, _Error("none", f"There is only one {lone} row, and an interval needs two.")
+        return aucs, _Error(NO_BASIS, f"There is only one {lone} row, and an interval needs two.")
     if len(placed) == 2:
         placed.append((placed[0][0] - placed[1][0], placed[0][1] - placed[1][1]))
     errors = [(values, centre(values, positive, total, n_positive)) for values, total in placed]
@@ -263,11 +264,11 @@ def _estimate(columns: list[Rows], ordered: bool | None, codes: Ints | None) -> 
         ordered, note = _detect_order(columns, errors)
     if codes is not None:
         units = group_units(terms, positive, codes)
-        error, pairs = _across(units, "group", note, row_variance), units.fewest
+        error, pairs = _across(units, Source.GROUPS, note, row_variance), units.fewest
     elif ordered:
-        error = _across(time_units(terms, positive), "time block", note, row_variance)
+        error = _across(time_units(terms, positive), Source.TIME_BLOCKS, note, row_variance)
     else:
-        error = _Error("DeLong", note, math.sqrt(row_variance))
+        error = _Error(Basis(Source.DELONG), note, math.sqrt(row_variance))
     if error.se != 0:
         return aucs, error
 
@@ -277,17 +278,18 @@ def _estimate(columns: list[Rows], ordered: bool | None, codes: Ints | None) -> 
         note = "The two scores rank every row alike."
     else:
         note = "Every row shows the same difference, so its error cannot be measured."
-        return aucs, _Error("none", note, pairs=pairs)
+        return aucs, _Error(NO_BASIS, note, pairs=pairs)
     return aucs, error._replace(note=note, pairs=pairs)
 
 
-def _across(units: Units, noun: str, note: str, row_variance: float) -> _Error:
+def _across(units: Units, source: Source, note: str, row_variance: float) -> _Error:
+    noun = source.value
     if units.fewest < FEWEST_UNITS:
-        return _Error("none", _too_few(units, noun))
+        return _Error(NO_BASIS, _too_few(units, source))
     variance, degrees = unit_variance(units)
     if variance < 1e-20 * row_variance:  # Zero, but for rounding.
-        return _Error("none", f"Every {noun} gives the same result, so the error cannot be measured.")
-    return _Error(counted(len(units.counts), noun), note, math.sqrt(variance), degrees)
+        return _Error(NO_BASIS, f"Every {noun} gives the same result, so the error cannot be measured.")
+    return _Error(Basis(source, len(units.counts)), note, math.sqrt(variance), degrees)
 
 
 def _detect_order(columns: list[Rows], errors: list[tuple[Floats, float]]) -> tuple[bool, str]:
@@ -307,12 +309,14 @@ def _detect_order(columns: list[Rows], errors: list[tuple[Floats, float]]) -> tu
     )
 
 
-def _too_few(units: Units, noun: str) -> str:
-    if noun == "group" and len(units.counts) < FEWEST_UNITS:
+def _too_few(units: Units, source: Source) -> str:
+    if source is Source.GROUPS and len(units.counts) < FEWEST_UNITS:
         return f"An interval needs three groups, and the rows make only {len(units.counts)}."
     negatives, positives = np.count_nonzero(units.counts, axis=0)
     scarce = "positive" if positives <= negatives else "negative"
-    return f"The {scarce} rows lie in only {counted(units.fewest, noun)}, and an interval needs three."
+    return (
+        f"The {scarce} rows lie in only {counted(units.fewest, source.value)}, and an interval needs three."
+    )
 
 
 def t_limits(estimate: float, se: float, degrees: float, level: float = 0.95) -> tuple[float, float, float]:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from trialwise.errors import InputError, listing
-from trialwise.models.dynamic import DynamicModel
-from trialwise.models.lapse import LapseModel
+from trialwise.models.dynamic.model import DynamicModel
+from trialwise.models.lapse.model import LapseModel
 from trialwise.models.model import Model
-from trialwise.models.static import StaticModel
-from trialwise.models.switching import SwitchingModel
+from trialwise.models.static.model import StaticModel
+from trialwise.models.switching.model import SwitchingModel
 
 MODELS: dict[str, type[Model]] = {
     "static": StaticModel,

@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 
 from trialwise.arrays import as_column, as_floats, check_lengths, check_whole, is_number
 from trialwise.errors import InputError
-from trialwise.licking.flags import table_flags
-from trialwise.licking.session import IMAGE_PERIOD, Session
 from trialwise.outcomes import as_outcomes
 from trialwise.plot.paths import Lane, draw_lanes
 from trialwise.plot.predictions import Predictions, as_scored
@@ -27,6 +25,8 @@ from trialwise.plot.style import (
     note_below,
 )
 from trialwise.plot.thinning import moving_mean, series_points
+from trialwise.tasks.licking.flags import table_flags
+from trialwise.tasks.licking.session import IMAGE_PERIOD, Session
 
 RATES = {
     "rolling_reward_rate": ("Rewards a second", SKY),

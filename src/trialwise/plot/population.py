@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from trialwise.analysis.words.licking import SPLITS
 from trialwise.arrays import Floats, as_array, as_column, as_floats
 from trialwise.errors import InputError
-from trialwise.licking.design import STRATEGIES
 from trialwise.models.registry import BASELINE
 from trialwise.plot.sources import Results, analysed
 from trialwise.plot.style import (
@@ -34,6 +33,7 @@ from trialwise.plot.style import (
     swatch,
     width_for,
 )
+from trialwise.tasks.licking.design import STRATEGIES
 from trialwise.validation.results import CrossValidation
 
 _FEWEST_IN_A_BOX = 5

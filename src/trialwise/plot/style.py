@@ -15,8 +15,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from trialwise.errors import InputError, plain
-from trialwise.licking.design import STRATEGIES
 from trialwise.models.registry import MODELS, model_named
+from trialwise.tasks.licking.design import STRATEGIES
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"

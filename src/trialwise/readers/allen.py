@@ -7,9 +7,9 @@ import pandas as pd
 
 from trialwise.arrays import Floats
 from trialwise.errors import InputError, PassiveSession, listing
-from trialwise.licking.flags import as_flags
 from trialwise.readers.grid import name_key
 from trialwise.readers.tables import UNNAMED
+from trialwise.tasks.licking.flags import as_flags
 
 STIMULUS_ID = "stimulus_presentations_id"
 STIMULUS_TEXTS = ("image_name", "stimulus_block_name")

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from trialwise.errors import InputError, listing
-from trialwise.licking.events import session_from_events
-from trialwise.licking.session import Session
 from trialwise.readers.allen import STIMULUS_FLAGS, STIMULUS_TEXTS, read_flags, task_stimuli
 from trialwise.readers.grid import Request, name_key
 from trialwise.readers.tables import TABLE_SUFFIXES, faults_of, kinds_of, read_request, read_table
+from trialwise.tasks.licking.events import session_from_events
+from trialwise.tasks.licking.session import Session
 
 STIMULI, LICKS, REWARDS = "stimulus_presentations", "licks", "rewards"
 _ROLES = {name_key(role): role for role in (STIMULI, LICKS, REWARDS)}

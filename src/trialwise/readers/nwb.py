@@ -14,13 +14,13 @@ import pyarrow as pa
 from trialwise.arrays import Floats, as_floats, check_lengths
 from trialwise.errors import InputError, PassiveSession
 from trialwise.labels import MISSING, cell_text
-from trialwise.licking.clocks import UNFLASHED
-from trialwise.licking.events import session_from_events
-from trialwise.licking.session import Session
 from trialwise.readers import limits
 from trialwise.readers.allen import PASSIVE, STIMULUS_FLAGS, STIMULUS_TEXTS, read_flags, task_stimuli
 from trialwise.readers.cells import as_labels
 from trialwise.readers.tables import faults_of
+from trialwise.tasks.licking.clocks import UNFLASHED
+from trialwise.tasks.licking.events import session_from_events
+from trialwise.tasks.licking.session import Session
 
 _LICKS = "processing/licking/licks/timestamps"
 _REWARDS = "processing/rewards/volume/timestamps"

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from trialwise.errors import InputError
-from trialwise.licking.events import session_from_table
-from trialwise.licking.session import Session
 from trialwise.readers.allen import read_flags
 from trialwise.readers.folders import read_folder, session_tables
 from trialwise.readers.grid import Request
 from trialwise.readers.tables import StrPath, faults_of, has_column, kinds_of, read_request
+from trialwise.tasks.licking.events import session_from_table
+from trialwise.tasks.licking.session import Session
 
 _FLAGS = ("is_change", "bout_start", "is_omission", "is_post_omission", "bout_end")
 _ORDER = ("image_index", "time")

@@ -8,10 +8,10 @@ from trialwise.analysis.population import PERMUTATIONS, Population
 from trialwise.analysis.verdict import titled
 from trialwise.analysis.words.text import is_missing, joined
 from trialwise.errors import listing
-from trialwise.licking.bouts import BOUT_GAP
 from trialwise.models.registry import BASELINE
 from trialwise.report.page import Section
 from trialwise.report.references import references
+from trialwise.tasks.licking.bouts import BOUT_GAP
 
 Settings = Mapping[str, Any]
 

@@ -12,7 +12,7 @@ from trialwise.analysis.words.fits import parameter_tables
 from trialwise.analysis.words.scores import Entries
 from trialwise.analysis.words.text import Cell, Table, estimate
 from trialwise.labels import cell_text
-from trialwise.models.lapse import SIDES
+from trialwise.models.lapse.model import SIDES
 from trialwise.plot.sources import models_with
 
 _WORDED = {"weights", "ablation", "lapses", "states", "transitions"}

@@ -16,14 +16,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from trialwise.choice.simulate import simulate_choices
 from trialwise.errors import InputError, listing
-from trialwise.licking.design import STRATEGIES
-from trialwise.licking.session import Session
-from trialwise.licking.simulate import genotype_of, session_names, simulated_sessions
 from trialwise.readers.find import SIMULATED as MARKER
 from trialwise.store.formats import csv_bytes
 from trialwise.store.ledger import was_edited, write_whole
+from trialwise.tasks.licking.design import STRATEGIES
+from trialwise.tasks.licking.session import Session
+from trialwise.tasks.licking.simulate import genotype_of, session_names, simulated_sessions
+from trialwise.tasks.table.simulate import simulate_choices
 
 TRIALS = "trials.csv"
 _HEADING = b"Files of a study simulated by trialwise, each after its CRC-32. A rerun replaces these only.\n"

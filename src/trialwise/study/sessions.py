@@ -18,7 +18,6 @@ from trialwise.analysis.session import SUMMARY_COLUMNS, analyze_with
 from trialwise.analysis.session_settings import SessionSettings
 from trialwise.errors import InputError, PassiveSession, no_such_column
 from trialwise.labels import kept_apart
-from trialwise.licking.design import STRATEGIES
 from trialwise.readers.find import SIMULATED, Source, as_roots, find_sessions
 from trialwise.readers.metadata import metadata_for
 from trialwise.readers.sessions import labels_in, plain_name, read_session
@@ -28,6 +27,7 @@ from trialwise.store.formats import json_text
 from trialwise.store.results import StudyResults, population_tables, save_run
 from trialwise.store.units import SESSIONS, UnitStore
 from trialwise.study.runner import Job, Workers, run_units
+from trialwise.tasks.licking.design import STRATEGIES
 
 Labels = Mapping[str, Mapping[str, str | None]]
 

@@ -11,6 +11,7 @@ from scipy.special import log_expit
 
 from trialwise.arrays import Floats
 from trialwise.errors import InputError, no_such_column
+from trialwise.metrics.basis import NO_BASIS
 from trialwise.metrics.dependence import Dependence, Estimate
 from trialwise.models.fit import Fit
 from trialwise.models.model import Model
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ENDS = ("low", "high")
-UNKNOWN = Estimate(math.nan, math.nan, math.nan, math.nan, "none")
+UNKNOWN = Estimate(math.nan, math.nan, math.nan, math.nan, NO_BASIS)
 
 
 @dataclass(frozen=True, repr=False)
@@ -184,7 +185,7 @@ def ablate_fit(
             (cv,) = validate([model], reduced, split, dependence)
             lost = compare_bits(held_out, cv)
             bits[name] = Estimate(
-                lost.difference, lost.low, lost.high, lost.p, lost.method, lost.se, lost.degrees
+                lost.difference, lost.low, lost.high, lost.p, lost.basis, lost.se, lost.degrees
             )
             converged &= cv.converged
 
@@ -194,9 +195,9 @@ def ablate_fit(
             return UNKNOWN
         value = sum(-100 * sign * losses[name] / evidence for name, sign in signs.items())
         row_terms = np.sum([sign * shares[name] for name, sign in signs.items()], axis=0)
-        units = dependence._replace(ordered=False).units(has_outcome(problem.y), row_terms)
+        units = dependence._replace(ordered=False).grouping(has_outcome(problem.y), row_terms)
         percent, dropped = -100 / evidence, sum(len(terms[name]) for name in signs)
-        found = Estimate.of_sum(value, row_terms, *units, floor=dropped * percent**2)
+        found = Estimate.of_sum(value, row_terms, units, floor=dropped * percent**2)
         # A gain in log-likelihood has twice itself for a variance, so the truth reaches further from 0.
         lean = 4 * percent * sum(sign * max(losses[name], 1) for name, sign in signs.items())
         lean /= sum(max(losses[name], 1) for name in signs)

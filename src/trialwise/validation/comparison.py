@@ -53,22 +53,22 @@ def compare_bits(a: CrossValidation, b: CrossValidation) -> BitsComparison:
     shared = max(cv.noise_share * min(cv.mean_over_rows(cv.row_bits).se ** 2, variance) for cv in (a, b))
     found = a.mean_over_rows(gaps, shared / variance if variance > 0 else 0.0)
     return BitsComparison(
-        found.value, found.low, found.high, found.p, found.method, found.se, "", found.degrees
+        found.value, found.low, found.high, found.p, found.basis, found.se, "", found.degrees
     )
 
 
 def _compare_aucs(a: CrossValidation, b: CrossValidation) -> AucComparison:
     how, difference, spread = a.error_model, a.auc - b.auc, None
-    if how.noun is not None:
+    if how.spread_over is not None:
         spread = spread_of_mean(
-            a.unit_auc - b.unit_auc, how.noun, max(a.bridging_variance, b.bridging_variance)
+            a.unit_auc - b.unit_auc, how.spread_over, max(a.bridging_variance, b.bridging_variance)
         )
     if spread is None or spread.se < 1e-12:
         rows = compare_auc(a.ranked, b.ranked, a.y_test, **how.dependence._asdict())
         if not rows.se > 0:
             return replace(rows, difference=difference)
-        spread = Spread(rows.se, rows.degrees, rows.method, rows.note)
+        spread = Spread(rows.se, rows.degrees, rows.basis, rows.note)
     se = spread.se * math.sqrt(1 + SHARED_NOISE * max(a.noise_share, b.noise_share))
     low, high, p = t_limits(difference, se, spread.degrees)
     low, high = np.clip([low, high], -1, 1).tolist()
-    return AucComparison(difference, low, high, p, spread.method, se, spread.note, spread.degrees)
+    return AucComparison(difference, low, high, p, spread.basis, se, spread.note, spread.degrees)

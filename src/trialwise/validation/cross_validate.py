@@ -14,7 +14,7 @@ from trialwise.errors import InputError, warn
 from trialwise.metrics.dependence import Dependence
 from trialwise.models.model import Model
 from trialwise.models.problem import Problem, as_problem, session_starts
-from trialwise.models.static import StaticModel
+from trialwise.models.static.model import StaticModel
 from trialwise.outcomes import as_outcomes, has_outcome
 from trialwise.validation.error_bars import ErrorModel
 from trialwise.validation.predictors import Prediction, classifier_predictor, model_predictions

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from trialwise.arrays import Bools, Floats, Ints
-from trialwise.errors import counted
-from trialwise.metrics.dependence import Dependence
+from trialwise.metrics.basis import NO_BASIS, Basis, Source
+from trialwise.metrics.dependence import Dependence, Grouping
 from trialwise.metrics.intervals import t_limits
 from trialwise.metrics.placements import FEWEST_UNITS
 
@@ -29,25 +29,27 @@ class ErrorModel(NamedTuple):
     subjects: Ints | None = None  # Each fold's.
 
     @property
-    def noun(self) -> str | None:
+    def spread_over(self) -> Source | None:
         """What `unit_auc` is of, where its spread gives the error."""
-        return {"folds": "fold", "subjects": "group"}.get(self.source)
+        return {"folds": Source.FOLDS, "subjects": Source.GROUPS}.get(self.source)
 
-    def units(self, tested: Bools, terms: Floats) -> tuple[Ints | None, str]:
+    def grouping(self, tested: Bools, terms: Floats) -> Grouping:
         """The independent units of a sum over the tested rows."""
         if self.new_session is None or self.dependence.groups is not None:
-            return self.dependence.units(tested, terms, blocks=STRETCHES)
+            return self.dependence.grouping(tested, terms, blocks=STRETCHES)
         sessions = np.unique(np.cumsum(self.new_session)[tested], return_inverse=True)[1]
         count = int(sessions.max()) + 1
         if count <= RUNS_OF_SESSIONS:
-            return sessions, counted(count, "session")
-        return sessions * RUNS_OF_SESSIONS // count, f"{RUNS_OF_SESSIONS} runs of sessions"
+            return Grouping(sessions, Basis(Source.SESSIONS, count))
+        return Grouping(
+            sessions * RUNS_OF_SESSIONS // count, Basis(Source.RUNS_OF_SESSIONS, RUNS_OF_SESSIONS)
+        )
 
 
 class Spread(NamedTuple):
     se: float
     degrees: float
-    method: str
+    basis: Basis
     note: str = ""
 
 
@@ -56,13 +58,15 @@ def known_mean(values: Floats) -> float:
     return math.fsum(known) / len(known) if len(known) else math.nan
 
 
-def spread_of_mean(values: Floats, noun: str, bridged: float = 0.0) -> Spread:
+def spread_of_mean(values: Floats, source: Source, bridged: float = 0.0) -> Spread:
     """The error of a mean over folds or subjects, with any variance that is added for bridging gaps."""
     known = values[~np.isnan(values)]
     if len(known) < FEWEST_UNITS:
-        return Spread(math.nan, 0, "none", f"An interval needs three {noun}s that have both outcomes.")
+        return Spread(
+            math.nan, 0, NO_BASIS, f"An interval needs three {source.value}s that have both outcomes."
+        )
     se = math.sqrt(known.var(ddof=1) / len(known) + bridged)
-    return Spread(se, len(known) - 1, counted(len(known), noun) + (", widened" if bridged else ""))
+    return Spread(se, len(known) - 1, Basis(Source.WIDENED_FOLDS if bridged else source, len(known)))
 
 
 def bridging_variance(fold_auc: Floats) -> float:

@@ -12,7 +12,8 @@ from scipy.special import log_expit, logit
 from trialwise.arrays import Bools, Floats, Ints, as_codes
 from trialwise.errors import counted
 from trialwise.metrics.auc import auc_score
-from trialwise.metrics.dependence import Dependence, Estimate
+from trialwise.metrics.basis import NO_BASIS
+from trialwise.metrics.dependence import Dependence, Estimate, Grouping
 from trialwise.metrics.intervals import AucInterval, auc_interval, t_limits
 from trialwise.models.fit import sigmoid
 from trialwise.outcomes import has_outcome
@@ -164,12 +165,12 @@ class CrossValidation:
         """The mean of a value for each tested row, with its interval."""
         how = self.error_model
         if not np.isfinite(values).all():  # A classifier was certain and wrong, or gives no probabilities.
-            return Estimate(float(values.mean()), math.nan, math.nan, math.nan, "none")
-        units, method = how.units(self.tested, values - values.mean())
+            return Estimate(float(values.mean()), math.nan, math.nan, math.nan, NO_BASIS)
+        units, basis = how.grouping(self.tested, values - values.mean())
         if how.source == "subjects" and units is not None:
             values, units = np.bincount(units, values) / np.bincount(units), None
         return Estimate.of_sum(
-            float(values.mean()), values / len(values), units, method, 1 + SHARED_NOISE * noise_share
+            float(values.mean()), values / len(values), Grouping(units, basis), 1 + SHARED_NOISE * noise_share
         )
 
     @cached_property
@@ -179,17 +180,17 @@ class CrossValidation:
         if self.error_model.source == "subjects":
             low, high, _ = t_limits(auc, spread.se, spread.degrees)
             return AucInterval(
-                auc, max(low, 0), min(high, 1), spread.method, spread.se, spread.note, spread.degrees
+                auc, max(low, 0), min(high, 1), spread.basis, spread.se, spread.note, spread.degrees
             )
         if math.isnan(spread.se):
-            return AucInterval(auc, math.nan, math.nan, spread.method, spread.se, spread.note)
+            return AucInterval(auc, math.nan, math.nan, spread.basis, spread.se, spread.note)
         if spread.se == 0 or auc in (0, 1):
             found = self._from_rows
             return replace(found, auc=auc, low=min(found.low, auc), high=max(found.high, auc))
         se = spread.se * math.sqrt(1 + SHARED_NOISE * self.noise_share)
         rarer = min(int(np.count_nonzero(self.y_test == outcome)) for outcome in (0, 1))
         degrees = max(min(spread.degrees, rarer - 1), 1)
-        return AucInterval(auc, *logit_limits(auc, se, degrees), spread.method, se, spread.note, degrees)
+        return AucInterval(auc, *logit_limits(auc, se, degrees), spread.basis, se, spread.note, degrees)
 
     @cached_property
     def noise_share(self) -> float:
@@ -221,12 +222,12 @@ class CrossValidation:
 
     @cached_property
     def _spread(self) -> Spread:
-        if (noun := self.error_model.noun) is not None:
-            spread = spread_of_mean(self.unit_auc, noun, self.bridging_variance)
+        if (source := self.error_model.spread_over) is not None:
+            spread = spread_of_mean(self.unit_auc, source, self.bridging_variance)
             if not spread.se < 1e-12:
                 return spread
         found = self._from_rows
-        return Spread(found.se, found.degrees, found.method, found.note)
+        return Spread(found.se, found.degrees, found.basis, found.note)
 
     @cached_property
     def _from_rows(self) -> AucInterval:

@@ -1,0 +1,1 @@
+"""Weights that take a random walk."""

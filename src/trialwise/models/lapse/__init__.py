@@ -1,0 +1,1 @@
+"""Fixed weights, with a floor and a ceiling on the probability."""

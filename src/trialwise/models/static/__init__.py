@@ -1,0 +1,1 @@
+"""Fixed weights: logistic regression."""

@@ -1,0 +1,1 @@
+"""Hidden states, each with weights of its own: the GLM-HMM."""

@@ -1,0 +1,1 @@
+"""Any table of trials, such as choices between two sides."""
