@@ -12,11 +12,22 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+# From here on, float64 no longer tells neighbouring integers apart.
+EXACT_INTEGER_LIMIT = 2**53
+# No NumPy integer is larger than this.
+_INTEGER_LIMIT = 2**64
+
+
+def has_real_dtype(array: NDArray[Any]) -> bool:
+    """Tell whether the array's dtype is boolean, integer or float."""
+    return array.dtype.kind in "biuf"
+
 
 def as_array(values: ArrayLike, name: str) -> NDArray[Any]:
     """View the values as an array of whatever dtype they have. Masked entries become NaN."""
     if isinstance(values, np.ma.MaskedArray):
-        return np.ma.filled(values.astype(np.float64 if values.dtype.kind in "biuf" else object), np.nan)
+        dtype = np.float64 if has_real_dtype(values) else object
+        return np.ma.filled(values.astype(dtype), np.nan)
     try:
         return np.asarray(values)
     except ValueError as error:
@@ -39,7 +50,7 @@ def as_floats(array: NDArray[Any], name: str) -> Floats:
         import pandas as pd
 
         array = np.where(pd.isna(array), np.nan, array)
-    elif array.dtype.kind in "cmM":
+    elif array.dtype.kind in "cmM":  # Complex numbers, durations and dates.
         raise InputError(f"{name} must hold real numbers, but it holds {array.dtype}.")
     try:
         return np.ascontiguousarray(array, dtype=np.float64)
@@ -48,26 +59,28 @@ def as_floats(array: NDArray[Any], name: str) -> Floats:
 
 
 def factorised(labels: ArrayLike, name: str) -> tuple[Ints, Any]:
-    """Give each row's index among the distinct labels, or -1 if it is missing, and those labels."""
+    """Return each row's index among the distinct labels, or -1 if it is missing, and those labels."""
     import pandas as pd
 
     # NumPy would make text of a NaN that shares a list with text, and objects of a column of strings.
     if isinstance(labels, list | tuple):
         labels = np.array(labels, dtype=object)
     try:
-        return pd.factorize(labels if isinstance(labels, pd.Series) else as_column(labels, name))
+        column = labels if isinstance(labels, pd.Series) else as_column(labels, name)
+        return pd.factorize(column)
     except TypeError as error:
         raise InputError(f"{name} must hold one plain label a row: {error}") from None
 
 
 def as_codes(labels: ArrayLike, name: str, rows: Bools | slice = slice(None)) -> Ints:
     """Number the distinct labels of the given rows from 0, in order of first appearance."""
-    codes = factorised(labels, name)[0][rows]
-    blank = np.count_nonzero(codes < 0)
-    if blank:
-        raise InputError(f"{name} must label every row, but it is blank on {blank:,} of {len(codes):,}.")
+    all_codes, _ = factorised(labels, name)
+    codes = all_codes[rows]
+    n_blank = np.count_nonzero(codes < 0)
+    if n_blank:
+        raise InputError(f"{name} must label every row, but it is blank on {n_blank:,} of {len(codes):,}.")
     if not isinstance(rows, slice):
-        codes = factorised(codes, name)[0]  # Closes the gaps that other rows leave.
+        codes, _ = factorised(codes, name)  # Closes the gaps that other rows leave.
     return codes.astype(np.int64, copy=False)
 
 
@@ -84,19 +97,23 @@ def check_whole(least: int, **values: object) -> None:
 
 
 def check_lengths(**arrays: Any) -> None:
-    """Raise unless the arrays given, None apart, have the same rows."""
+    """Raise unless the arrays have the same rows. An argument that is None is passed over."""
     check_aligned(**arrays)
     lengths = {name: len(array) for name, array in arrays.items() if array is not None}
     if len(set(lengths.values())) > 1:
-        found = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
-        raise InputError(f"The numbers of rows differ: {found}.")
+        each_length = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
+        raise InputError(f"The numbers of rows differ: {each_length}.")
 
 
 def check_aligned(**arguments: Any) -> None:
     """Raise if pandas arguments hold the same rows in different orders: rows are matched by position."""
-    indexed = [(name, value.index) for name, value in arguments.items() if hasattr(value, "iloc")]
-    for name, index in indexed[1:]:
-        first, reference = indexed[0]
+    indexes = {name: value.index for name, value in arguments.items() if hasattr(value, "iloc")}
+    if len(indexes) < 2:
+        return
+    first, *others = indexes
+    reference = indexes[first]
+    for name in others:
+        index = indexes[name]
         if len(index) == len(reference) and not index.equals(reference) and index.isin(reference).all():
             raise InputError(
                 f"{first} and {name} have the same index in different orders, and rows are matched by "
@@ -106,6 +123,7 @@ def check_aligned(**arguments: Any) -> None:
 
 
 def outgrows_floats(numbers: Floats) -> bool:
-    """Whether these reach the size at which float64 ties neighbouring integers."""
-    largest = max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0))
-    return bool(2**53 <= largest <= 2**64)
+    """Tell whether the numbers may be integers so large that float64 ties neighbouring ones."""
+    highest = np.fmax.reduce(numbers, initial=0)
+    lowest = np.fmin.reduce(numbers, initial=0)
+    return bool(EXACT_INTEGER_LIMIT <= max(highest, -lowest) <= _INTEGER_LIMIT)

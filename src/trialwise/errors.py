@@ -5,6 +5,15 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+# A longer item is cut short in a message, so that one cell cannot swamp it.
+_LONGEST_ITEM = 60
+_ELLIPSIS = "..."
+# How many names are offered for a misspelt one, and how alike they must be, from 0 to 1.
+_MOST_SUGGESTIONS = 3
+_LEAST_LIKENESS = 0.6
+# How many columns are listed when no name is alike.
+_MOST_COLUMNS_LISTED = 20
+
 
 class InputError(ValueError):
     """The input cannot be used. The message names the cause and, where there is one, the fix."""
@@ -23,33 +32,53 @@ def warn(message: str) -> None:
     import inspect
 
     package = str(Path(__file__).parent)
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, TrialwiseWarning, stacklevel=level)
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items for a message."""
     texts = [str(item) for item in items]
-    shown = ", ".join(repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most])
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+    quoted = ", ".join(repr(_shortened(text)) for text in texts[:most])
+    if len(texts) <= most:
+        return quoted
+    return f"{quoted} and {len(texts) - most:,} more"
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= _LONGEST_ITEM:
+        return text
+    return text[: _LONGEST_ITEM - len(_ELLIPSIS)] + _ELLIPSIS
 
 
 def counted(count: int, noun: str) -> str:
-    """Write '1 row' or '1,200 rows'."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Write a count with its noun, as in '1 row' or '1,200 rows'."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def no_such_column(name: str, columns: Iterable[object]) -> str:
     """Say that a column is missing, with the nearest names or else all of them."""
-    known = {str(column).casefold(): str(column) for column in columns}
-    nearest = difflib.get_close_matches(name.casefold(), known, n=3, cutoff=0.6)
+    spellings = {str(column).casefold(): str(column) for column in columns}
+    nearest = difflib.get_close_matches(
+        name.casefold(), spellings, n=_MOST_SUGGESTIONS, cutoff=_LEAST_LIKENESS
+    )
     if nearest:
-        return f"There is no column {name!r}. Did you mean {listing(known[key] for key in nearest)}?"
-    return f"There is no column {name!r}. The columns are {listing(known.values(), most=20)}."
+        suggestions = listing(spellings[key] for key in nearest)
+        return f"There is no column {name!r}. Did you mean {suggestions}?"
+    every_column = listing(spellings.values(), most=_MOST_COLUMNS_LISTED)
+    return f"There is no column {name!r}. The columns are {every_column}."
 
 
 def plain(text: object) -> str:
     """Spell out control characters, so that a user's text cannot steer a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+    return "".join(char if char.isprintable() else _escaped(char) for char in str(text))
+
+
+def _escaped(char: str) -> str:
+    """Return a character as Python would write it, without the quotes."""
+    return ascii(char)[1:-1]

@@ -5,29 +5,79 @@ from contextvars import ContextVar
 
 ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 
-_SAME = (
-    "ablate by case cv folds group jobs key labels lower metadata missing na negative open_loop ordered "
-    "positive prior_sd seed sensitivity session session_sigma sigma specificity starts states test_fraction "
-    "threshold time trend"
-)
-_FLAGS = {name: "--" + name.replace("_", "-") for name in _SAME.split()}
-_FLAGS |= {"models": "--model", "predictors": "--predictor", "executor": "--scheduler", "out": "-o"}
+# The flag that stands for each keyword.
+_FLAGS = {
+    "ablate": "--ablate",
+    "by": "--by",
+    "case": "--case",
+    "cv": "--cv",
+    "executor": "--scheduler",
+    "folds": "--folds",
+    "group": "--group",
+    "jobs": "--jobs",
+    "key": "--key",
+    "labels": "--labels",
+    "lower": "--lower",
+    "metadata": "--metadata",
+    "missing": "--missing",
+    "models": "--model",
+    "na": "--na",
+    "negative": "--negative",
+    "open_loop": "--open-loop",
+    "ordered": "--ordered",
+    "out": "-o",
+    "positive": "--positive",
+    "predictors": "--predictor",
+    "prior_sd": "--prior-sd",
+    "seed": "--seed",
+    "sensitivity": "--sensitivity",
+    "session": "--session",
+    "session_sigma": "--session-sigma",
+    "sigma": "--sigma",
+    "specificity": "--specificity",
+    "starts": "--starts",
+    "states": "--states",
+    "test_fraction": "--test-fraction",
+    "threshold": "--threshold",
+    "time": "--time",
+    "trend": "--trend",
+}
+# The flag that stands for `keyword=False`.
 _NEGATIONS = {"ordered": "--independent", "header": "--no-header", "center": "--no-center"}
-# Quoted text is the user's own, and is matched only so as to be left alone.
 _KEYWORD = re.compile(
-    r"""(?<!\w)'[^']*'|(?<![\w-])([a-z_]+)=(True|False|"\w+"|'\w+'|[A-Z]+\b|\d+|(?![^\s.,;:)?]))"""
+    r"""
+    (?<!\w)'[^']*'                  # Quoted text is the user's own, and is matched only to be left alone.
+    |
+    (?<![\w-])(?P<name>[a-z_]+)=
+    (?P<value>
+        True | False
+        | "\w+" | '\w+'
+        | [A-Z]+\b                  # A placeholder, such as COL.
+        | \d+
+        | (?![^\s.,;:)?])           # No value, as in "Name it with negative=."
+    )
+    """,
+    re.VERBOSE,
 )
 
 
 def worded(message: str) -> str:
     """Turn `missing="drop"` into `--missing drop`, if a command is running."""
-    return _KEYWORD.sub(_as_flag, message) if ON_COMMAND_LINE.get() else message
+    if not ON_COMMAND_LINE.get():
+        return message
+    return _KEYWORD.sub(_as_flag, message)
 
 
-def _as_flag(found: re.Match[str]) -> str:
-    name, value = found.groups()
+def _as_flag(match: re.Match[str]) -> str:
+    """Return the flag for a matched keyword and its value, or the text as it was if there is no such flag."""
+    unchanged = match[0]
+    name = match["name"]
+    value = match["value"]
     if value == "False":
-        return _NEGATIONS.get(name, found[0])
+        return _NEGATIONS.get(name, unchanged)
     if name not in _FLAGS:
-        return found[0]
-    return _FLAGS[name] if value in ("", "True") else " ".join([_FLAGS[name], value.strip("\"'")])
+        return unchanged
+    if value in ("", "True"):
+        return _FLAGS[name]
+    unquoted = value.strip("\"'")
+    return f"{_FLAGS[name]} {unquoted}"
