@@ -24,19 +24,25 @@ from trialwise.arrays import Floats
 
 # Everything but the flags that assume away NaN and infinity: NaN is the mask.
 FAST_MATH = {"contract", "reassoc", "nsz", "arcp", "afn"}
+# The settings by which Numba can be told to compile for another processor than this one.
+_PROCESSOR_SETTINGS = ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_ENABLE_AVX")
+# An array that is aligned to this has no vector that straddles two cache lines.
+_CACHE_LINE_BYTES = 64
 
 
 def reads(dtype: Any = types.float64, ndim: int = 1) -> Any:
-    """The type of a C-ordered array that a kernel only reads. It accepts read-only arrays too."""
+    """Return the type of a C-ordered array that a kernel only reads. It accepts read-only arrays too."""
     return types.Array(dtype, ndim, "C", readonly=True)
 
 
 def writes(dtype: Any = types.float64, ndim: int = 1) -> Any:
-    """The type of a C-ordered array that a kernel writes to."""
+    """Return the type of a C-ordered array that a kernel writes to."""
     return types.Array(dtype, ndim, "C")
 
 
 class _Announce(event.Listener):
+    """Tells the user why a first run is slow."""
+
     def on_start(self, _: Any) -> None:
         logging.getLogger("trialwise").info("Compiling for this machine; later runs skip this step.")
 
@@ -46,19 +52,23 @@ class _Announce(event.Listener):
 
 @cache
 def _processor() -> str:
-    """A short name for the instruction set that kernels are compiled for."""
-    described = [llvmlite.binding.get_process_triple(), llvmlite.binding.get_host_cpu_name()]
+    """Return a short name for the instruction set that kernels are compiled for."""
+    description = [llvmlite.binding.get_process_triple(), llvmlite.binding.get_host_cpu_name()]
     with suppress(RuntimeError):  # Not every system lists its features.
-        described.append(llvmlite.binding.get_host_cpu_features().flatten())
-    described += [os.environ.get(f"NUMBA_{name}", "") for name in ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX")]
-    return f"{zlib.crc32(repr(described).encode()):x}"
+        description.append(llvmlite.binding.get_host_cpu_features().flatten())
+    for setting in _PROCESSOR_SETTINGS:
+        description.append(os.environ.get(setting, ""))
+    checksum = zlib.crc32(repr(description).encode())
+    return f"{checksum:x}"
 
 
 class Kernel:
     """A serial, GIL-free function with one signature, compiled or loaded on its first call."""
 
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...], variant: str, fast: bool):
-        self._function, self._arguments, self._fast = function, arguments, fast
+        self._function = function
+        self._arguments = arguments
+        self._fast = fast
         self._name = f"{function.__name__}_{variant}"
 
     @cached_property
@@ -68,7 +78,8 @@ class Kernel:
         # The cache index is unlocked, so two processes that store different code under one name can swap
         # it. Each variant and each kind of processor (clusters mix them) therefore gets a name of its own.
         self._function.__qualname__ = f"{self._name}_{_processor()}"
-        options = {"nogil": True, "error_model": "numpy", "fastmath": FAST_MATH if self._fast else False}
+        fastmath = FAST_MATH if self._fast else False
+        options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
         with event.install_listener("numba:compile", _Announce()):
             try:
                 return numba.njit(self._arguments, cache=True, **options)(self._function)
@@ -94,19 +105,25 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def local_array(rows: int, columns: int | None = None) -> Floats:
-    """In a kernel, an empty vector or matrix of constant size, on the stack.
+    """Return an empty vector or matrix of constant size, which in a kernel lies on the stack.
 
     The compiler keeps such an array in registers, which it never does with one from `numpy.empty`.
     """
-    return np.empty(rows if columns is None else (rows, columns))
+    if columns is None:
+        return np.empty(rows)
+    return np.empty((rows, columns))
 
 
 @overload(local_array, inline="always", prefer_literal=True)
 def _compiled_local_array(rows: Any, columns: Any = None) -> Any:
-    shape = tuple(side.literal_value for side in (rows, columns) if isinstance(side, types.IntegerLiteral))
-    size = math.prod(shape)
-    if len(shape) != 1 + isinstance(columns, types.Integer):
+    """Return what `local_array` is in a kernel, or None, which Numba takes as no match for these types."""
+    sides = [rows]
+    if isinstance(columns, types.Integer):
+        sides.append(columns)
+    if not all(isinstance(side, types.IntegerLiteral) for side in sides):
         return None
+    shape = tuple(side.literal_value for side in sides)
+    size = math.prod(shape)
 
     def on_stack(rows: Any, columns: Any = None) -> Any:
         return numba.carray(_stack_memory(size), shape)
@@ -116,14 +133,15 @@ def _compiled_local_array(rows: Any, columns: Any = None) -> Any:
 
 @intrinsic
 def _stack_memory(typing_context: Any, size: Any) -> Any:
-    """Room for a constant number of floats, in the frame of the kernel that asks."""
+    """Reserve room for a constant number of floats, in the frame of the kernel that asks."""
     if not isinstance(size, types.IntegerLiteral):
         return None
 
     def allocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         with builder.goto_entry_block():
             memory = builder.alloca(llvmlite.ir.DoubleType(), size.literal_value)
-        memory.align = 64  # No vector then straddles two cache lines.
+        memory.align = _CACHE_LINE_BYTES
         return memory
 
-    return types.CPointer(types.float64)(size), allocate
+    pointer_to_floats = types.CPointer(types.float64)
+    return pointer_to_floats(size), allocate
