@@ -6,14 +6,18 @@ from numpy.typing import ArrayLike
 from trialwise.arrays import Floats
 from trialwise.compiled import helper, kernel, reads
 from trialwise.metrics.buckets import bucketed_half_pairs
-from trialwise.metrics.ranking import can_rank, running_total, split_sides
+from trialwise.metrics.ranking import running_total
+from trialwise.metrics.sides import Sides, SideWeights, can_rank, split_sides
 
-_ONE, _STRIDE = np.uint64(1), np.uint64(16)
+# Indices are unsigned, and a plain 1 would change their type.
+_ONE = np.uint64(1)
+# A long run of ties is crossed this many scores at a time.
+_STRIDE = np.uint64(16)
 
 
 @helper
 def _end_of_ties(values: Floats, start: np.uint64, stop: np.uint64) -> np.uint64:
-    """The first place whose value differs from that at `start`, found in strides and then in steps."""
+    """Return the first place whose value differs from that at `start`, going in strides and then steps."""
     end = start + _ONE
     while end + _STRIDE < stop and values[end + _STRIDE] == values[start]:
         end += _STRIDE
@@ -29,33 +33,42 @@ def _count_half_pairs(negatives: Floats, positives: Floats) -> int:
     Each step retires the lowest score left and the highest, with the pairs that they are in. The two ends do
     not wait for each other, and use arithmetic where a branch could not be predicted.
     """
-    i_end, j_end = np.uint64(len(negatives)), np.uint64(len(positives))
-    i = j = wins = ties = np.uint64(0)
+    # What is left is negatives[i:i_end] and positives[j:j_end].
+    i_end = np.uint64(len(negatives))
+    j_end = np.uint64(len(positives))
+    i = np.uint64(0)
+    j = np.uint64(0)
+    wins = np.uint64(0)
+    ties = np.uint64(0)
     while i < i_end and j < j_end:
-        negative, positive = negatives[i], positives[j]
+        negative = negatives[i]
+        positive = positives[j]
         if negative == positive:
-            first_i, first_j = i, j
-            i, j = _end_of_ties(negatives, i, i_end), _end_of_ties(positives, j, j_end)
+            first_i = i
+            first_j = j
+            i = _end_of_ties(negatives, i, i_end)
+            j = _end_of_ties(positives, j, j_end)
             wins += (i - first_i) * (j_end - j)
             ties += (i - first_i) * (j - first_j)
         else:
-            lower = np.uint64(negative < positive)
-            wins += lower * (j_end - j)
-            i += lower
-            j += _ONE - lower
+            negative_is_lowest = np.uint64(negative < positive)
+            wins += negative_is_lowest * (j_end - j)
+            i += negative_is_lowest
+            j += _ONE - negative_is_lowest
         if i < i_end and j < j_end:  # Ties at this end wait for the other end to reach them.
-            negative, positive = negatives[i_end - _ONE], positives[j_end - _ONE]
-            higher = np.uint64(positive > negative)
-            wins += higher * (i_end - i)
-            j_end -= higher
+            negative = negatives[i_end - _ONE]
+            positive = positives[j_end - _ONE]
+            positive_is_highest = np.uint64(positive > negative)
+            wins += positive_is_highest * (i_end - i)
+            j_end -= positive_is_highest
             i_end -= np.uint64(negative > positive)
     return int(wins + wins + ties)
 
 
 def auc_score(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """The chance that a random positive row scores higher than a random negative one; a tie counts half.
+    """Return the chance that a random positive row scores higher than a random negative one.
 
-    Pairs are counted without the ROC curve, so the curve's `area` is a cross-check.
+    A tie counts half. Pairs are counted without the ROC curve, so the curve's `area` is a cross-check.
 
     Parameters
     ----------
@@ -79,16 +92,33 @@ def auc_score(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None)
     sides = split_sides(scores, y, weights)
     if not can_rank(sides):
         return float("nan")
-    negatives, positives = sides.negatives, sides.positives
     if sides.weights is None:
-        if (counted := bucketed_half_pairs(negatives, positives)) is None:
-            sides.sort()
-            counted = _count_half_pairs(negatives, positives)
-        return counted / (2 * len(negatives) * len(positives))
+        return _unweighted_auc(sides)
+    return _weighted_auc(sides.negatives, sides.positives, sides.weights)
 
-    # Scaling by a power of two keeps whole counts exact, and keeps products from overflowing or vanishing.
-    negative_weights, positive_weights = (np.ldexp(side, -np.frexp(side.max())[1]) for side in sides.weights)
-    below = running_total(negative_weights, np.searchsorted(negatives, positives, "left"))
-    up_to = running_total(negative_weights, np.searchsorted(negatives, positives, "right"))
-    half_pairs = np.sum(positive_weights * (below + up_to))
-    return float(half_pairs / np.sum(positive_weights * (2 * np.cumsum(negative_weights)[-1])))
+
+def _unweighted_auc(sides: Sides) -> float:
+    half_pairs = bucketed_half_pairs(sides.negatives, sides.positives)
+    if half_pairs is None:
+        sides.sort()
+        half_pairs = _count_half_pairs(sides.negatives, sides.positives)
+    return half_pairs / (2 * len(sides.negatives) * len(sides.positives))
+
+
+def _weighted_auc(negatives: Floats, positives: Floats, weights: SideWeights) -> float:
+    """Return the AUC of sorted scores, in which a pair counts as the product of its two weights."""
+    negative_weights = _scaled_to_about_one(weights.negatives)
+    positive_weights = _scaled_to_about_one(weights.positives)
+    weight_below = running_total(negative_weights, np.searchsorted(negatives, positives, "left"))
+    weight_up_to = running_total(negative_weights, np.searchsorted(negatives, positives, "right"))
+    half_pairs = np.sum(positive_weights * (weight_below + weight_up_to))
+    # Added up in the same order as the above, so that a perfect ranking gives exactly 1.
+    total_negative_weight = np.cumsum(negative_weights)[-1]
+    all_half_pairs = np.sum(positive_weights * (2 * total_negative_weight))
+    return float(half_pairs / all_half_pairs)
+
+
+def _scaled_to_about_one(weights: Floats) -> Floats:
+    """Scale weights so that their products neither overflow nor vanish."""
+    _, exponent = np.frexp(weights.max())
+    return np.ldexp(weights, -exponent)  # A power of two keeps whole counts exact.

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from trialwise.arrays import Floats, as_array, as_floats
 from trialwise.compiled import kernel, reads
 from trialwise.errors import InputError
-from trialwise.metrics.ranking import Tally, can_rank, sorted_sides, tally
+from trialwise.metrics.ranking import Tally, sorted_sides, tally
+from trialwise.metrics.sides import can_rank
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 @kernel(reads(), reads(), fast=True)
 def _trapezoids(x: Floats, y: Floats) -> float:
-    """`numpy.trapezoid`, without its three temporary arrays."""
+    """Return what `numpy.trapezoid` does, without its three temporary arrays."""
     total = 0.0
     for point in range(len(x) - 1):
         total += (x[point + 1] - x[point]) * (y[point + 1] + y[point])
@@ -32,7 +33,7 @@ class _Curve(tuple[Floats, Floats]):
 
     def __new__(cls, first: Floats, second: Floats, thresholds: NDArray[Any], area: float) -> Self:
         curve = super().__new__(cls, (first, second))
-        vars(curve).update(thresholds=thresholds, area=area)
+        vars(curve).update(thresholds=thresholds, area=area)  # Goes round `__setattr__`.
         return curve
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -46,30 +47,47 @@ class _Curve(tuple[Floats, Floats]):
         return f"{type(self).__name__}({names}: {len(self.thresholds):,} points, area {self.area:.3f})"
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each point, with its threshold."""
+        """Return a table with a row for each point, and its threshold."""
         import pandas as pd
 
-        return pd.DataFrame({"threshold": self.thresholds, **dict(zip(self._names, self, strict=True))})
+        coordinates = dict(zip(self._names, self, strict=True))
+        return pd.DataFrame({"threshold": self.thresholds, **coordinates})
 
 
 class RocCurve(_Curve):
     """The pair `(fpr, tpr)`, with `thresholds` and the `area` by trapezoids."""
 
     _names = ("fpr", "tpr")
-    fpr = property(lambda self: self[0], doc="The false-positive rate at each threshold.")
-    tpr = property(lambda self: self[1], doc="The true-positive rate at each threshold.")
+
+    @property
+    def fpr(self) -> Floats:
+        """The false-positive rate at each threshold."""
+        return self[0]
+
+    @property
+    def tpr(self) -> Floats:
+        """The true-positive rate at each threshold."""
+        return self[1]
 
 
 class PrecisionRecallCurve(_Curve):
     """The pair `(precision, recall)`, with `thresholds` and the `area` by steps: the average precision."""
 
     _names = ("precision", "recall")
-    precision = property(lambda self: self[0], doc="The share of predicted positives that are positive.")
-    recall = property(lambda self: self[1], doc="The share of positives that are predicted positive.")
+
+    @property
+    def precision(self) -> Floats:
+        """The share of predicted positives that are positive."""
+        return self[0]
+
+    @property
+    def recall(self) -> Floats:
+        """The share of positives that are predicted positive."""
+        return self[1]
 
 
 def roc_curve(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> RocCurve:
-    """The false- and true-positive rates as the threshold falls through every distinct score.
+    """Return the false- and true-positive rates as the threshold falls through every distinct score.
 
     A row is predicted positive when its score is at least the threshold. The curve starts at (0, 0), whose
     threshold is infinity (NaN if a score is infinite itself). The arguments are those of `auc_score`.
@@ -88,22 +106,33 @@ def roc_curve(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None)
     ([0.0, 0.0, 0.5, 0.5, 1.0], [0.0, 0.5, 0.5, 1.0, 1.0], 0.75)
     """
     sides = sorted_sides(scores, y, weights)
-    defined = can_rank(sides)
-    thresholds, tpr, fpr = tally(sides)
-    tpr /= tpr[-1] or np.nan
-    fpr /= fpr[-1] or np.nan
-    return RocCurve(fpr, tpr, thresholds, min(_trapezoids(fpr, tpr), 1.0) if defined else np.nan)
+    has_both_outcomes = can_rank(sides)
+    thresholds, tp, fp = tally(sides)
+    tpr = _to_rates(tp)
+    fpr = _to_rates(fp)
+    area = np.nan
+    if has_both_outcomes:
+        area = min(_trapezoids(fpr, tpr), 1.0)  # Rounding could take it past 1.
+    return RocCurve(fpr, tpr, thresholds, area)
+
+
+def _to_rates(counts: Floats) -> Floats:
+    """Divide running counts by their total, in place. If the total is 0, they all become NaN."""
+    total = counts[-1]
+    counts /= total if total > 0 else np.nan
+    return counts
 
 
 def trapezoid_area(counts: Tally) -> float:
-    """The area of `roc_curve`, from a tally that has both outcomes."""
-    return min(_trapezoids(counts.fp, counts.tp) / float(counts.fp[-1] * counts.tp[-1]), 1.0)
+    """Return the area of `roc_curve`, from a tally that has both outcomes."""
+    n_pairs = float(counts.fp[-1] * counts.tp[-1])
+    return min(_trapezoids(counts.fp, counts.tp) / n_pairs, 1.0)
 
 
 def precision_recall_curve(
     scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None
 ) -> PrecisionRecallCurve:
-    """Precision and recall as the threshold falls through every distinct score.
+    """Return precision and recall as the threshold falls through every distinct score.
 
     The points are those of `roc_curve`, so recall rises. The first has recall 0 and, by convention,
     precision 1.
@@ -115,18 +144,21 @@ def precision_recall_curve(
     ([1.0, 1.0, 0.5, 0.67, 0.5], [0.0, 0.5, 0.5, 1.0, 1.0])
     """
     sides = sorted_sides(scores, y, weights)
-    defined = can_rank(sides)
+    has_both_outcomes = can_rank(sides)
     thresholds, tp, fp = tally(sides)
     precision = np.ones(len(tp))
     precision[1:] = tp[1:] / (tp[1:] + fp[1:])
-    area = float(np.average(precision[1:], weights=np.diff(tp))) if defined else np.nan
-    return PrecisionRecallCurve(precision, tp / (tp[-1] or np.nan), thresholds, area)
+    area = np.nan
+    if has_both_outcomes:
+        area = float(np.average(precision[1:], weights=np.diff(tp)))
+    recall = _to_rates(tp)
+    return PrecisionRecallCurve(precision, recall, thresholds, area)
 
 
 def average_precision(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """The mean, over positive rows, of the precision at that row's score. Chance is the share of positives.
+    """Return the mean, over positive rows, of the precision at that row's score.
 
-    NaN, with a warning, unless both outcomes occur.
+    Chance is the share of positives. The result is NaN, with a warning, unless both outcomes occur.
 
     Examples
     --------
@@ -139,7 +171,7 @@ def average_precision(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None
 def partial_auc(
     scores: ArrayLike, y: ArrayLike, specificity: tuple[float, float] = (0.9, 1.0), corrected: bool = False
 ) -> float:
-    """The area under the ROC curve between two specificities.
+    """Return the area under the ROC curve between two specificities.
 
     Parameters
     ----------
@@ -159,21 +191,26 @@ def partial_auc(
     ends = as_floats(as_array(specificity, "specificity"), "specificity")
     if ends.shape != (2,) or not 0 <= ends.min() < ends.max() <= 1:
         raise InputError(f"specificity must be two different numbers from 0 to 1, not {specificity!r}.")
-    start, stop = 1 - ends.max(), 1 - ends.min()
+    low_fpr = 1 - ends.max()
+    high_fpr = 1 - ends.min()
     curve = roc_curve(scores, y)
     if np.isnan(curve.area):
         return curve.area
-    area = _area_up_to(*curve, stop) - _area_up_to(*curve, start)
+    area = _area_up_to(curve, high_fpr) - _area_up_to(curve, low_fpr)
     if corrected:
-        chance, perfect = (stop**2 - start**2) / 2, stop - start
-        area = (1 + (area - chance) / (perfect - chance)) / 2
+        chance_area = (high_fpr**2 - low_fpr**2) / 2
+        perfect_area = high_fpr - low_fpr
+        area = (1 + (area - chance_area) / (perfect_area - chance_area)) / 2
     return float(area)
 
 
-def _area_up_to(fpr: Floats, tpr: Floats, limit: float) -> float:
-    inside = int(np.searchsorted(fpr, limit, "right"))
-    last = slice(inside - 1, inside + 1)
-    height = np.interp(limit, fpr[last], tpr[last])
-    return (
-        _trapezoids(fpr[:inside], tpr[:inside]) + (limit - fpr[inside - 1]) * (tpr[inside - 1] + height) / 2
-    )
+def _area_up_to(curve: RocCurve, fpr_limit: float) -> float:
+    """Return the area under the curve, from a false-positive rate of 0 to this one."""
+    fpr, tpr = curve
+    n_inside = int(np.searchsorted(fpr, fpr_limit, "right"))
+    whole_segments = _trapezoids(fpr[:n_inside], tpr[:n_inside])
+
+    last = n_inside - 1
+    cut_segment = slice(last, last + 2)
+    tpr_at_limit = np.interp(fpr_limit, fpr[cut_segment], tpr[cut_segment])
+    return whole_segments + (fpr_limit - fpr[last]) * (tpr[last] + tpr_at_limit) / 2
