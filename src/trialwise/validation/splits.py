@@ -7,20 +7,27 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from trialwise.arrays import Bools, Floats, Ints, as_codes, as_column, check_lengths, check_whole, is_number
 from trialwise.errors import InputError, counted
 from trialwise.models.problem import session_starts
 from trialwise.outcomes import has_outcome
 
+# Added before rounding down, since 1 - 0.9 falls just short of 0.1.
+_ROUNDING = 1e-9
+
 
 class Fold(NamedTuple):
+    """A mask of the rows to train on, and the indices of the rows to test on."""
+
     train: Bools
     test: Ints
 
 
 class Split(ABC):
+    """A way to hold rows out."""
+
     # Whether folds share no stretch of time and no group, so that their spread measures the error.
     separate_folds: ClassVar[bool] = True
     # What a held-out row is predicted from: "training" rows only, or also the rows before it, "all" of them
@@ -29,10 +36,11 @@ class Split(ABC):
 
     @abstractmethod
     def folds(self, y: Floats) -> Iterator[Fold]:
-        """The training and test rows of each fold."""
+        """Yield the training and test rows of each fold."""
 
 
-def _complement(test: Ints, n_rows: int) -> Fold:
+def _holding_out(test: Ints, n_rows: int) -> Fold:
+    """Return the fold that tests on these rows, and trains on all the others."""
     train = np.ones(n_rows, np.bool_)
     train[test] = False
     return Fold(train, test)
@@ -40,6 +48,8 @@ def _complement(test: Ints, n_rows: int) -> Fold:
 
 @dataclass(frozen=True)
 class _Folded(Split):
+    """A split into a chosen number of folds."""
+
     n_folds: int = 5
 
     def __post_init__(self) -> None:
@@ -50,6 +60,7 @@ class _Folded(Split):
             raise InputError(f"{counted(n_rows, 'row')} cannot be split into {self.n_folds:,} folds.")
 
     def _blocks(self, n_rows: int) -> list[Ints]:
+        """Return the rows of each of `n_folds` contiguous blocks."""
         self._check_size(n_rows)
         return np.array_split(np.arange(n_rows), self.n_folds)
 
@@ -65,7 +76,8 @@ class Blocks(_Folded):
     """
 
     def folds(self, y: Floats) -> Iterator[Fold]:
-        return (_complement(block, len(y)) for block in self._blocks(len(y)))
+        blocks = self._blocks(len(y))
+        return (_holding_out(block, len(y)) for block in blocks)
 
     def __str__(self) -> str:
         return f"{self.n_folds} contiguous blocks"
@@ -87,7 +99,8 @@ class Forecast(_Folded):
     sees: ClassVar[str] = "all"
 
     def folds(self, y: Floats) -> Iterator[Fold]:
-        return (Fold(np.arange(len(y)) < block[0], block) for block in self._blocks(len(y))[1:])
+        later_blocks = self._blocks(len(y))[1:]
+        return (Fold(train=np.arange(len(y)) < block[0], test=block) for block in later_blocks)
 
     def __str__(self) -> str:
         return f"forecasts of the last {self.n_folds - 1} of {self.n_folds} blocks"
@@ -111,9 +124,12 @@ class RandomFolds(_Folded):
     def folds(self, y: Floats) -> Iterator[Fold]:
         check_whole(0, seed=self.seed)
         generator = np.random.default_rng(self.seed)
-        deck = np.concatenate([generator.permutation(np.flatnonzero(y == outcome)) for outcome in (1, 0)])
+        positives = generator.permutation(np.flatnonzero(y == 1))
+        negatives = generator.permutation(np.flatnonzero(y == 0))
+        deck = np.concatenate([positives, negatives])
         self._check_size(len(deck))
-        return (_complement(np.sort(deck[k :: self.n_folds]), len(y)) for k in range(self.n_folds))
+        hands = [deck[fold :: self.n_folds] for fold in range(self.n_folds)]
+        return (_holding_out(np.sort(hand), len(y)) for hand in hands)
 
     def __str__(self) -> str:
         return f"{self.n_folds} stratified random folds"
@@ -141,17 +157,22 @@ class WholeSessions(_Folded):
         check_whole(0, seed=self.seed)
         if sessions is None:
             raise InputError("Holding out whole sessions needs sessions=, a label for each row.")
-        session = np.cumsum(session_starts(as_codes(sessions, "sessions")))
+        session_of_row = np.cumsum(session_starts(as_codes(sessions, "sessions")))
         if self.assignment is None:
-            fold_of = np.random.default_rng(self.seed).permutation(session[-1] + 1)[session] % self.n_folds
+            n_sessions = session_of_row[-1] + 1
+            fold_of_session = np.random.default_rng(self.seed).permutation(n_sessions) % self.n_folds
+            fold_of_row = fold_of_session[session_of_row]
         else:
-            fold_of = as_codes(self.assignment, "assignment")
-            check_lengths(y=y, assignment=fold_of)
-            if np.any((np.diff(fold_of) != 0) & (np.diff(session) == 0)):
+            fold_of_row = as_codes(self.assignment, "assignment")
+            check_lengths(y=y, assignment=fold_of_row)
+            fold_changes = np.diff(fold_of_row) != 0
+            session_goes_on = np.diff(session_of_row) == 0
+            if np.any(fold_changes & session_goes_on):
                 raise InputError("assignment must give every row of a session the same fold.")
-        if not fold_of.any():
+        if np.all(fold_of_row == 0):
             raise InputError("Holding out whole sessions needs at least two sessions, in different folds.")
-        return (_complement(np.flatnonzero(fold_of == k), len(y)) for k in range(fold_of.max() + 1))
+        n_folds = fold_of_row.max() + 1
+        return (_holding_out(np.flatnonzero(fold_of_row == fold), len(y)) for fold in range(n_folds))
 
     def __str__(self) -> str:
         return "held-out sessions"
@@ -172,18 +193,36 @@ class Groups(Split):
 
     def folds(self, y: Floats) -> Iterator[Fold]:
         check_whole(2, n_folds=self.n_folds)
-        scored, codes = _named_groups(self.labels, y, "labels")
-        counts = np.array([np.bincount(codes, y[scored] == outcome) for outcome in (0, 1)]).T
-        # The largest group goes to the fold with least of its outcomes. Row order changes nothing.
-        shares = counts / np.maximum(counts.sum(axis=0), 1)
-        load, fold_of = np.zeros((min(self.n_folds, len(counts)), 2)), np.empty(len(counts), np.int64)
-        for turn, group in enumerate(np.argsort(-counts.sum(axis=1), kind="stable")):
-            fold_of[group] = turn if turn < len(load) else (load @ shares[group]).argmin()
-            load[fold_of[group]] += shares[group]
-        return (_complement(scored[fold_of[codes] == k], len(y)) for k in range(len(load)))
+        scored_rows, codes = _named_groups(self.labels, y, "labels")
+        negatives = np.bincount(codes, weights=y[scored_rows] == 0)
+        positives = np.bincount(codes, weights=y[scored_rows] == 1)
+        counts = np.array([negatives, positives]).T
+        n_folds = min(self.n_folds, len(counts))
+        fold_of_group = _balanced_folds(counts, n_folds)
+        return (_holding_out(scored_rows[fold_of_group[codes] == fold], len(y)) for fold in range(n_folds))
 
     def __str__(self) -> str:
         return "held-out groups"
+
+
+def _balanced_folds(counts: NDArray[Any], n_folds: int) -> Ints:
+    """Return a fold for each group, given its counts of negatives and positives as (groups, 2).
+
+    Largest first, each group goes to the fold that has least of its outcomes. Row order changes nothing.
+    """
+    group_shares = counts / np.maximum(counts.sum(axis=0), 1)
+    fold_shares = np.zeros((n_folds, 2))
+    fold_of_group = np.empty(len(counts), np.int64)
+    largest_first = np.argsort(-counts.sum(axis=1), kind="stable")
+    for turn, group in enumerate(largest_first):
+        if turn < n_folds:  # No fold stays empty.
+            fold = turn
+        else:
+            overlaps = fold_shares @ group_shares[group]
+            fold = int(overlaps.argmin())
+        fold_of_group[group] = fold
+        fold_shares[fold] += group_shares[group]
+    return fold_of_group
 
 
 @dataclass(frozen=True)
@@ -205,67 +244,86 @@ class Holdout(Split):
             raise InputError(f"The test fraction must lie between 0 and 1, not {self.test_fraction!r}.")
         check_whole(0, seed=self.seed)
         order = np.random.default_rng(self.seed).permutation(len(y))
-        n_train = int((1 - self.test_fraction) * len(y) + 1e-9)  # 1 - 0.9 falls just short of 0.1.
-        yield _complement(np.sort(order[n_train:]), len(y))
+        n_train = int((1 - self.test_fraction) * len(y) + _ROUNDING)
+        yield _holding_out(np.sort(order[n_train:]), len(y))
 
     def __str__(self) -> str:
         return f"a random holdout of {100 * self.test_fraction:.3g}% of rows"
 
 
 def _named_groups(labels: ArrayLike, y: Floats, name: str) -> tuple[Ints, Ints]:
-    """The scored rows, and the group of each, numbered in the order of their names."""
-    check_lengths(y=y, **{name: as_column(labels, name)})
-    scored = np.flatnonzero(has_outcome(y))
-    codes = as_codes(labels, name, has_outcome(y))
-    first = np.unique(codes, return_index=True)[1]
-    if len(first) < 2:
+    """Return the scored rows, and the group of each, numbered in the order of the groups' names."""
+    column = as_column(labels, name)
+    check_lengths(y=y, **{name: column})
+    scored = has_outcome(y)
+    scored_rows = np.flatnonzero(scored)
+    codes = as_codes(labels, name, scored)
+    _, first_of_each = np.unique(codes, return_index=True)
+    if len(first_of_each) < 2:
         raise InputError("Holding out whole groups needs at least two groups with outcomes.")
-    names = as_column(labels, name)[scored[first]].astype(str)
-    return scored, np.argsort(np.argsort(names, kind="stable"))[codes]
+    names = column[scored_rows[first_of_each]].astype(str)
+    rank_of_name = np.argsort(np.argsort(names, kind="stable"))
+    return scored_rows, rank_of_name[codes]
 
 
 def make_folds(split: Any, y: Floats, new_session: Bools | None, groups: ArrayLike | None) -> Iterator[Fold]:
-    """The folds of one of our splits, or of a scikit-learn splitter, which is shown the scored rows only."""
+    """Return the folds of one of our splits, or of a scikit-learn splitter."""
     if isinstance(split, WholeSessions):
-        return split.folds(y, None if new_session is None else np.cumsum(new_session))
+        sessions = None if new_session is None else np.cumsum(new_session)
+        return split.folds(y, sessions)
     if isinstance(split, Split):
         return split.folds(y)
     if not hasattr(split, "get_n_splits"):
         raise InputError(f"split must be a split such as Blocks(5), or a scikit-learn splitter: {split!r}")
+    return _scikit_learn_folds(split, y, groups)
+
+
+def _scikit_learn_folds(splitter: Any, y: Floats, groups: ArrayLike | None) -> Iterator[Fold]:
+    """Return the folds of a scikit-learn splitter, which is given the scored rows only."""
     scored = has_outcome(y)
+    all_rows = np.arange(len(y))
     # A PredefinedSplit numbers the rows itself, masked ones included.
-    shown = np.arange(len(y)) if len(getattr(split, "test_fold", ())) == len(y) else np.flatnonzero(scored)
-    labels = None if groups is None else as_column(groups, "groups")[shown]
+    numbers_all_rows = len(getattr(splitter, "test_fold", ())) == len(y)
+    rows = all_rows if numbers_all_rows else np.flatnonzero(scored)
+    labels = None if groups is None else as_column(groups, "groups")[rows]
+    outcomes = (y[rows] == 1).astype(int)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            pairs = list(split.split(shown[:, np.newaxis], (y[shown] == 1).astype(int), labels))
-        rows = [(shown[train], np.sort(shown[test])) for train, test in pairs]
+            index_pairs = list(splitter.split(rows[:, np.newaxis], outcomes, labels))
+        row_pairs = [(rows[train], np.sort(rows[test])) for train, test in index_pairs]
     except (ValueError, IndexError) as error:
-        raise InputError(f"{type(split).__name__} cannot split these rows: {error}") from None
-    return (Fold(np.isin(np.arange(len(y)), train), test[scored[test]]) for train, test in rows)
+        raise InputError(f"{type(splitter).__name__} cannot split these rows: {error}") from None
+    return (Fold(train=np.isin(all_rows, train), test=test[scored[test]]) for train, test in row_pairs)
 
 
 def keeps_groups_whole(folds: Iterable[Fold], y: Floats, groups: ArrayLike) -> bool:
-    scored, codes = has_outcome(y), np.full(len(y), -1)
+    """Tell whether no fold tests on a group that it also trains on."""
+    scored = has_outcome(y)
+    codes = np.full(len(y), -1)
     codes[scored] = as_codes(groups, "groups", scored)
-    return not any(np.isin(codes[fold.test], codes[fold.train & scored]).any() for fold in folds)
+    for fold in folds:
+        training_groups = codes[fold.train & scored]
+        if np.isin(codes[fold.test], training_groups).any():
+            return False
+    return True
 
 
 def folds_of_groups(split: Any, y: Floats, groups: ArrayLike) -> Iterator[Fold]:
-    """Split the groups as if each were one row, with its commoner outcome."""
+    """Yield folds of whole groups, which are split as if each were one row with its commoner outcome."""
     if isinstance(split, WholeSessions) or hasattr(split, "test_fold"):
         raise InputError(
             f"{type(split).__name__} would test on rows whose group it has trained on. Split by group or, "
             "if rows are in time order and that is the point, pass ordered=True."
         )
-    scored, codes = _named_groups(groups, y, "groups")
+    scored_rows, codes = _named_groups(groups, y, "groups")
     if not isinstance(split, RandomFolds | Holdout):  # Stretches follow the table's own order.
         codes = as_codes(codes, "groups")
-    commoner = np.round(np.bincount(codes, y[scored]) / np.bincount(codes))
+    share_positive = np.bincount(codes, weights=y[scored_rows]) / np.bincount(codes)
+    commoner_outcomes = np.round(share_positive)
     if isinstance(split, _Folded):
-        split = replace(split, n_folds=min(split.n_folds, len(commoner)))
-    for fold in make_folds(split, commoner, None, None):
+        split = replace(split, n_folds=min(split.n_folds, len(commoner_outcomes)))
+    for group_fold in make_folds(split, commoner_outcomes, new_session=None, groups=None):
         train = np.zeros(len(y), np.bool_)
-        train[scored] = fold.train[codes]
-        yield Fold(train, scored[np.isin(codes, fold.test)])
+        train[scored_rows] = group_fold.train[codes]
+        yield Fold(train, test=scored_rows[np.isin(codes, group_fold.test)])
