@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import Bools, Floats, is_number
+from trialwise.arrays import Bools, Floats, Ints, is_number
 from trialwise.errors import InputError
 from trialwise.metrics.intervals import wilson_limits
 from trialwise.metrics.ranking import sorted_sides, tally
@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 
 def _checked(probabilities: ArrayLike, y: ArrayLike) -> tuple[Floats, Bools]:
+    """Return the probability on each row with an outcome, and whether that outcome is positive."""
     rows = scored_rows(probabilities, y, name="probabilities")
     require_rows(len(rows.scores))
-    p = rows.scores if rows.levels is None else rows.levels.astype(np.float64)[rows.scores.astype(np.int64)]
+    p = rows.score_values(np.float64)
     if p.min() < 0 or p.max() > 1:
         raise InputError(
             f"probabilities must lie from 0 to 1, but run from {p.min():g} to {p.max():g}. "
@@ -28,7 +29,9 @@ def _checked(probabilities: ArrayLike, y: ArrayLike) -> tuple[Floats, Bools]:
 
 
 def brier_score(probabilities: ArrayLike, y: ArrayLike) -> float:
-    """The mean squared gap between probability and outcome. Lower is better; always saying 0.5 gives 0.25.
+    """Return the mean squared gap between probability and outcome.
+
+    Lower is better, and always saying 0.5 gives 0.25.
 
     Examples
     --------
@@ -40,7 +43,7 @@ def brier_score(probabilities: ArrayLike, y: ArrayLike) -> float:
 
 
 def log_loss(probabilities: ArrayLike, y: ArrayLike) -> float:
-    """Minus the mean log probability of what happened, in nats. Lower is better.
+    """Return minus the mean log probability of what happened, in nats. Lower is better.
 
     Nothing is clipped, so it is infinite if something happened that was given probability 0.
 
@@ -51,11 +54,12 @@ def log_loss(probabilities: ArrayLike, y: ArrayLike) -> float:
     """
     p, positive = _checked(probabilities, y)
     with np.errstate(divide="ignore"):
-        return 0.0 - float(np.log(p[positive]).sum() + np.log1p(-p[~positive]).sum()) / len(p)
+        log_likelihood = float(np.log(p[positive]).sum() + np.log1p(-p[~positive]).sum())
+    return 0.0 - log_likelihood / len(p)  # A plain minus sign would give -0.0 for a perfect score.
 
 
 def calibration_curve(probabilities: ArrayLike, y: ArrayLike, n_bins: int = 10) -> "pd.DataFrame":
-    """How often the outcome was positive, against how often it was predicted to be.
+    """Return how often the outcome was positive, against how often it was predicted to be.
 
     Bins hold about equal numbers of rows. Equal probabilities share a bin, so there may be fewer bins.
 
@@ -76,19 +80,26 @@ def calibration_curve(probabilities: ArrayLike, y: ArrayLike, n_bins: int = 10) 
 
     if not (is_number(n_bins) and n_bins >= 1 and n_bins % 1 == 0):
         raise InputError(f"n_bins must be a whole number, 1 or more, not {n_bins!r}.")
-    thresholds, tp, fp = tally(sorted_sides(*_checked(probabilities, y)))
-    values, hits, rows = thresholds[:0:-1], np.diff(tp)[::-1], np.diff(tp + fp)[::-1]
-    middle_ranks, total = np.cumsum(rows) - rows / 2, rows.sum()
-    starts = np.flatnonzero(np.diff(np.floor(middle_ranks * min(n_bins, total) / total), prepend=-1))
-    n = np.add.reduceat(rows, starts)
-    observed = np.add.reduceat(hits, starts) / n
+    p, positive = _checked(probabilities, y)
+    thresholds, tp, fp = tally(sorted_sides(p, positive))
+    # The tally falls, from a first threshold that no row reaches. These three rise, and leave that one out.
+    distinct_p = thresholds[:0:-1]
+    positives_at_p = np.diff(tp)[::-1]
+    rows_at_p = np.diff(tp + fp)[::-1]
+
+    starts = _bin_starts(rows_at_p, n_bins)
+    n = np.add.reduceat(rows_at_p, starts)
+    predicted = np.add.reduceat(distinct_p * rows_at_p, starts) / n
+    observed = np.add.reduceat(positives_at_p, starts) / n
     low, high = wilson_limits(observed, n)
     return pd.DataFrame(
-        {
-            "predicted": np.add.reduceat(values * rows, starts) / n,
-            "observed": observed,
-            "n": n.astype(np.int64),
-            "low": low,
-            "high": high,
-        }
+        {"predicted": predicted, "observed": observed, "n": n.astype(np.int64), "low": low, "high": high}
     )
+
+
+def _bin_starts(rows_at_p: Floats, n_bins: int) -> Ints:
+    """Return where each bin starts among the distinct probabilities. Each goes by its middle row's rank."""
+    n_rows = rows_at_p.sum()
+    middle_ranks = np.cumsum(rows_at_p) - rows_at_p / 2
+    bins = np.floor(middle_ranks * min(n_bins, n_rows) / n_rows)
+    return np.flatnonzero(np.diff(bins, prepend=-1))

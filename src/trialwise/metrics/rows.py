@@ -27,6 +27,12 @@ class Rows(NamedTuple):
     kept: Bools | slice  # Picks the same rows from another column.
     levels: NDArray[Any] | None  # If float64 would tie distinct scores, `scores` holds indices into these.
 
+    def score_values(self, level_type: type) -> NDArray[Any]:
+        """Return the scores themselves, never indices. Any `levels` are first converted to this type."""
+        if self.levels is None:
+            return self.scores
+        return self.levels.astype(level_type)[self.scores.astype(np.int64)]
+
 
 def scored_rows(
     scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, name: str = "scores"

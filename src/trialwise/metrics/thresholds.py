@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from trialwise.arrays import Floats, as_array, as_column, as_floats, check_aligned, is_number, outgrows_floats
+from trialwise.arrays import (
+    Floats,
+    Ints,
+    as_array,
+    as_column,
+    as_floats,
+    check_aligned,
+    is_number,
+    outgrows_floats,
+)
 from trialwise.errors import InputError
 from trialwise.metrics.ranking import sorted_sides, tally
 from trialwise.metrics.results import Record
@@ -55,7 +64,7 @@ def threshold_table(
     *,
     lower: bool = False,
 ) -> "pd.DataFrame":
-    """Rates and counts at each threshold.
+    """Return the rates and counts at each threshold.
 
     Parameters
     ----------
@@ -81,24 +90,34 @@ def threshold_table(
     import pandas as pd
 
     if lower:
-        grid = None if thresholds is None else negated(_as_grid(thresholds, "thresholds"))
-        table = threshold_table(negated(scores, y=y, weights=weights), y, grid, weights)
+        negated_grid = None
+        if thresholds is not None:
+            negated_grid = negated(_as_grid(thresholds, "thresholds"))
+        table = threshold_table(negated(scores, y=y, weights=weights), y, negated_grid, weights)
         return table.assign(threshold=negated(table["threshold"]))
+
     counts = tally(sorted_sides(scores, y, weights))
-    positives, negatives = counts.tp[-1], counts.fp[-1]
+    positives = counts.tp[-1]
+    negatives = counts.fp[-1]
     require_rows(positives + negatives)
+    points: slice | Ints
     if thresholds is None:
-        grid, tp, fp = (column[1:] for column in counts)
+        points = slice(1, None)  # All but the first, which no row reaches.
+        grid = counts.thresholds[points]
     else:
         grid = _as_grid(thresholds, "thresholds")
-        rising = counts.thresholds[:0:-1]
-        reached = len(rising) - np.searchsorted(rising, _comparable(grid, scores, rising))
-        tp, fp = counts.tp[reached], counts.fp[reached]
+        rising_scores = counts.thresholds[:0:-1]
+        n_below = np.searchsorted(rising_scores, _comparable(grid, scores, rising_scores))
+        points = len(rising_scores) - n_below
+    tp = counts.tp[points]
+    fp = counts.fp[points]
+    tn = negatives - fp
+    fn = positives - tp
 
-    cells = {"tp": tp, "fp": fp, "tn": negatives - fp, "fn": positives - tp}
     with np.errstate(invalid="ignore"):
         rates = {"tpr": tp / positives, "fpr": fp / negatives, "precision": tp / (tp + fp)}
-    rates["accuracy"] = (tp + cells["tn"]) / (positives + negatives)
+    rates["accuracy"] = (tp + tn) / (positives + negatives)
+    cells: dict[str, Floats | Ints] = {"tp": tp, "fp": fp, "tn": tn, "fn": fn}
     if weights is None:
         cells = {name: count.astype(np.int64) for name, count in cells.items()}
     return pd.DataFrame({"threshold": grid, **rates, **cells}).infer_objects()
@@ -112,7 +131,7 @@ def best_threshold(
     *,
     lower: bool = False,
 ) -> BestThreshold:
-    """The score that serves best as a threshold.
+    """Return the score that serves best as a threshold.
 
     By default it maximises Youden's index, sensitivity + specificity - 1; of equals, the highest is taken.
     Given a required `sensitivity`, it is the most specific of those that reach it, and the other way about.
@@ -126,19 +145,28 @@ def best_threshold(
     """
     check_required(sensitivity, specificity)
     if lower:
-        found = best_threshold(negated(scores, y=y), y, sensitivity, specificity)
-        return replace(found, threshold=0 - found.threshold)
+        mirrored = best_threshold(negated(scores, y=y), y, sensitivity, specificity)
+        return replace(mirrored, threshold=0 - mirrored.threshold)  # A plain minus sign could give -0.0.
+
     counts = tally(sorted_sides(scores, y))
-    positives, negatives = counts.tp[-1], counts.fp[-1]
-    if reason := missing_outcome(positives, negatives):
+    positives = counts.tp[-1]
+    negatives = counts.fp[-1]
+    reason = missing_outcome(positives, negatives)
+    if reason:
         raise InputError(reason)
     point = best_point(counts.tp, counts.fp, sensitivity, specificity)
-    tp, tn = counts.tp[point], negatives - counts.fp[point]
-    rates = tp / positives, tn / negatives, (tp + tn) / (positives + negatives)
-    return BestThreshold(counts.thresholds.item(point), *map(float, rates))
+    tp = counts.tp[point]
+    tn = negatives - counts.fp[point]
+    return BestThreshold(
+        threshold=counts.thresholds.item(point),
+        sensitivity=float(tp / positives),
+        specificity=float(tn / negatives),
+        accuracy=float((tp + tn) / (positives + negatives)),
+    )
 
 
 def check_required(sensitivity: float | None, specificity: float | None) -> None:
+    """Raise unless at most one of the two rates is required, and it lies from 0 to 1."""
     if sensitivity is not None and specificity is not None:
         raise InputError("Require a sensitivity or a specificity, not both: each one settles the other.")
     for name, rate in (("sensitivity", sensitivity), ("specificity", specificity)):
@@ -149,34 +177,41 @@ def check_required(sensitivity: float | None, specificity: float | None) -> None
 def best_point(
     tp: Floats, fp: Floats, sensitivity: float | None = None, specificity: float | None = None
 ) -> int:
-    """Where in a tally `best_threshold` lies."""
+    """Return the index in a tally at which `best_threshold` lies."""
+    positives = tp[-1]
+    negatives = fp[-1]
     if sensitivity is not None:
-        first = np.argmax(tp / tp[-1] >= sensitivity)
+        first = np.argmax(tp / positives >= sensitivity)
         return int(np.searchsorted(fp, fp[first], "right")) - 1  # Take any further hits that cost nothing.
     if specificity is not None:
-        last = np.count_nonzero((fp[-1] - fp) / fp[-1] >= specificity) - 1
+        last = np.count_nonzero((negatives - fp) / negatives >= specificity) - 1
         return int(np.searchsorted(tp, tp[last]))  # Shed any false alarms that buy nothing.
-    return 1 + int(np.argmax(tp[1:] * fp[-1] - fp[1:] * tp[-1]))  # In counts, so that equals stay equal.
+    scaled_youden = tp[1:] * negatives - fp[1:] * positives  # In counts, so that equals stay equal.
+    return 1 + int(np.argmax(scaled_youden))
 
 
 def negated(scores: ArrayLike, **others: ArrayLike | None) -> NDArray[Any]:
-    """Minus each score, exactly, whatever its type."""
+    """Return minus each score, exactly, whatever its type.
+
+    The result has no pandas index, so the `others` are first checked to be in the same order as the scores.
+    """
     check_aligned(scores=scores, **others)
     column = as_column(scores, "scores")
-    numbers = column if column.dtype.kind == "f" else as_floats(column, "scores")
-    if not outgrows_floats(numbers) or (column.dtype.kind == "f" and not hasattr(scores, "isna")):
-        return 0 - numbers
-    return np.array(
-        [
-            np.nan if blank else -value
-            for value, blank in zip(np.array(scores, object).ravel(), np.isnan(numbers), strict=True)
-        ],
-        object,
-    )
+    is_float = column.dtype.kind == "f"
+    numbers = column if is_float else as_floats(column, "scores")
+    # A pandas column of integers with blanks arrives as floats.
+    may_be_integers = not is_float or hasattr(scores, "isna")
+    if not (outgrows_floats(numbers) and may_be_integers):
+        return 0 - numbers  # A plain minus sign could give -0.0.
+
+    exact_scores = np.array(scores, object).ravel()
+    blanks = np.isnan(numbers)
+    exact_negated = [np.nan if blank else -score for score, blank in zip(exact_scores, blanks, strict=True)]
+    return np.array(exact_negated, object)
 
 
 def accuracy(scores: ArrayLike, y: ArrayLike, threshold: float = 0.5, *, lower: bool = False) -> Accuracy:
-    """Accuracy at a threshold, beside what always guessing the commoner outcome gives.
+    """Return the accuracy at a threshold, beside what always guessing the commoner outcome gives.
 
     `lower` is as for `threshold_table`.
 
@@ -189,16 +224,22 @@ def accuracy(scores: ArrayLike, y: ArrayLike, threshold: float = 0.5, *, lower: 
     if len(grid) != 1:
         raise InputError("threshold must be one number; threshold_table takes several.")
     if lower:
-        return replace(accuracy(negated(scores, y=y), y, negated(grid).item()), threshold=grid.item())
+        mirrored = accuracy(negated(scores, y=y), y, negated(grid).item())
+        return replace(mirrored, threshold=grid.item())
+
     rows = scored_rows(scores, y)
-    require_rows(n := len(rows.scores))
-    values = rows.scores if rows.levels is None else rows.levels.astype(object)[rows.scores.astype(np.int64)]
-    right = int(np.count_nonzero((values >= _comparable(grid, scores, values)) == rows.positive))
-    positives = int(np.count_nonzero(rows.positive))
-    return Accuracy(right / n, max(positives, n - positives) / n, grid.item())
+    n_rows = len(rows.scores)
+    require_rows(n_rows)
+    values = rows.score_values(object)
+    predicted_positive = values >= _comparable(grid, scores, values)
+    n_right = int(np.count_nonzero(predicted_positive == rows.positive))
+    n_positive = int(np.count_nonzero(rows.positive))
+    n_commoner = max(n_positive, n_rows - n_positive)
+    return Accuracy(accuracy=n_right / n_rows, baseline=n_commoner / n_rows, threshold=grid.item())
 
 
 def _as_grid(thresholds: ArrayLike, name: str) -> NDArray[Any]:
+    """Return one threshold or several as a checked array. Integers stay integers, and so stay exact."""
     grid = as_column(np.atleast_1d(as_array(thresholds, name)), name)
     if grid.dtype.kind not in "iu":
         grid = as_floats(grid, name)
@@ -209,6 +250,8 @@ def _as_grid(thresholds: ArrayLike, name: str) -> NDArray[Any]:
 
 def _comparable(grid: NDArray[Any], scores: ArrayLike, values: NDArray[Any]) -> NDArray[Any]:
     """Round thresholds as the scores were rounded, so that a float32 score of 0.7 reaches 0.7."""
-    dtype = as_array(scores, "scores").dtype
+    score_dtype = as_array(scores, "scores").dtype
     with np.errstate(over="ignore"):
-        return (grid.astype(dtype) if dtype.char in "ef" else grid).astype(values.dtype)
+        if score_dtype.char in "ef":  # float16 or float32.
+            grid = grid.astype(score_dtype)
+        return grid.astype(values.dtype)
