@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from trialwise.arrays import Bools, Floats, Ints, as_codes, as_column, check_lengths
 from trialwise.metrics.basis import INDEPENDENT_ROWS, NO_BASIS, Basis, Source
-from trialwise.metrics.intervals import t_limits
+from trialwise.metrics.intervals import limits_text, t_limits
 from trialwise.metrics.placements import (
+    ALIKE_P,
     FEWEST_UNITS,
     TIME_BLOCKS,
     Units,
@@ -21,6 +22,7 @@ from trialwise.metrics.placements import (
 )
 from trialwise.metrics.results import Record
 
+# Rows are taken about this many at a time, which spares a copy of them all.
 _CHUNK = 1 << 15
 
 
@@ -37,7 +39,7 @@ class Dependence(NamedTuple):
     ordered: bool | None = None
     groups: ArrayLike | None = None
 
-    def grouping(self, kept: Bools, terms: Floats, p: float = 0.01, blocks: int = TIME_BLOCKS) -> Grouping:
+    def grouping(self, kept: Bools, terms: Floats, p: float = ALIKE_P, blocks: int = TIME_BLOCKS) -> Grouping:
         """Return the independent parts of the kept rows.
 
         With nothing said, stretches of time are the units if a row of `terms` is alike on neighbouring rows.
@@ -46,13 +48,19 @@ class Dependence(NamedTuple):
             check_lengths(y=kept, groups=as_column(self.groups, "groups"))
             codes = as_codes(self.groups, "groups", kept)
             return Grouping(codes, Basis(Source.GROUPS, int(codes.max()) + 1))
-        ordered, series = self.ordered, np.atleast_2d(terms)
+        all_series = np.atleast_2d(terms)
+        ordered = self.ordered
         if ordered is None:
-            ordered = any(neighbours_are_alike(row, np.sum(row**2), p / len(series)) for row in series)
+            ordered = _any_is_serial(all_series, p)
         if not ordered:
             return Grouping()
-        codes = block_codes(series.shape[1], blocks)
+        codes = block_codes(all_series.shape[1], blocks)
         return Grouping(codes, Basis(Source.TIME_BLOCKS, int(codes.max()) + 1))
+
+
+def _any_is_serial(all_series: Floats, p: float) -> bool:
+    """Tell whether any of these series of terms is alike on neighbouring rows. They share the level `p`."""
+    return any(neighbours_are_alike(series, np.sum(series**2), p / len(all_series)) for series in all_series)
 
 
 @dataclass(frozen=True)
@@ -76,10 +84,20 @@ class Estimate(Record):
         widening: float = 1.0,
         floor: float = 0.0,
     ) -> "Estimate":
-        """For a value whose error is the sum of these terms, less their mean. The rest adds variance."""
-        se, degrees = _error_of_sum(terms, grouping.codes) if math.isfinite(value) else (math.nan, 0)
-        se = math.sqrt(se**2 * widening + floor)
-        return cls(value, *t_limits(value, se, degrees), grouping.basis if degrees else NO_BASIS, se, degrees)
+        """Return the estimate of a value whose error is the sum of these terms, less their mean.
+
+        The variance of that sum is multiplied by `widening`, and then `floor` is added to it.
+        """
+        if not math.isfinite(value):
+            error = _UNKNOWN_ERROR
+        elif grouping.codes is None:
+            error = _error_across_rows(terms)
+        else:
+            error = _error_across_units(terms, grouping.codes)
+        se = math.sqrt(error.se**2 * widening + floor)
+        low, high, p = t_limits(value, se, error.degrees)
+        basis = NO_BASIS if error.degrees == 0 else grouping.basis
+        return cls(value, low, high, p, basis, se, error.degrees)
 
     def __iter__(self) -> Iterator[float]:
         """Allow `low, high = estimate`."""
@@ -89,23 +107,37 @@ class Estimate(Record):
         return self.value
 
     def __str__(self) -> str:
-        limits = (
-            "no interval" if math.isnan(self.low) else f"{self.low:.3f} to {self.high:.3f}, {self.method}"
-        )
-        return f"{self.value:.3f} ({limits})"
+        return f"{self.value:.3f} ({limits_text(self.low, self.high, self.basis)})"
 
 
-def _error_of_sum(terms: Floats, units: Ints | None) -> tuple[float, float]:
-    """The standard error of a sum of terms less their mean, and its degrees of freedom."""
+class _Error(NamedTuple):
+    """A standard error, and its degrees of freedom."""
+
+    se: float
+    degrees: float
+
+
+_UNKNOWN_ERROR = _Error(se=math.nan, degrees=0)
+
+
+def _error_across_rows(terms: Floats) -> _Error:
+    """Return the error of a sum of terms less their mean, if every row is independent."""
     n = len(terms)
-    if units is None:
-        if n < FEWEST_UNITS:
-            return math.nan, 0
-        mean, parts = terms.mean(), np.array_split(terms, n // _CHUNK + 1)  # Spares a copy of them all.
-        return math.sqrt(sum(np.square(part - mean).sum() for part in parts) * n / (n - 1)), n - 1
-    shares = np.bincount(units) / n
+    if n < FEWEST_UNITS:
+        return _UNKNOWN_ERROR
+    mean = terms.mean()
+    chunks = np.array_split(terms, n // _CHUNK + 1)
+    sum_of_squares = sum(np.square(chunk - mean).sum() for chunk in chunks)
+    return _Error(math.sqrt(sum_of_squares * n / (n - 1)), n - 1)
+
+
+def _error_across_units(terms: Floats, codes: Ints) -> _Error:
+    """Return the error of a sum of terms less their mean, if rows with different codes are independent."""
+    shares = np.bincount(codes) / len(terms)
     if len(shares) < FEWEST_UNITS:
-        return math.nan, 0
-    sums = np.bincount(units, terms) - shares * terms.sum()
-    variance, degrees = unit_variance(Units(shares[:, np.newaxis], sums[:, np.newaxis]))
-    return math.sqrt(variance), degrees
+        return _UNKNOWN_ERROR
+    centred_sums = np.bincount(codes, weights=terms) - shares * terms.sum()
+    # One column, as these terms are not parted by outcome.
+    units = Units(shares[:, np.newaxis], centred_sums[:, np.newaxis])
+    variance, degrees = unit_variance(units)
+    return _Error(math.sqrt(variance), degrees)

@@ -19,24 +19,16 @@ from trialwise.arrays import (
     check_lengths,
     is_number,
 )
-from trialwise.errors import InputError, counted, warn
-from trialwise.metrics.basis import NO_BASIS, Basis, Source
-from trialwise.metrics.order import is_sorted
-from trialwise.metrics.placements import (
-    FEWEST_UNITS,
-    Units,
-    centre,
-    group_units,
-    neighbours_are_alike,
-    placements,
-    time_units,
-    unit_variance,
-)
+from trialwise.errors import InputError
+from trialwise.metrics.auc_error import aucs_with_error
+from trialwise.metrics.basis import Basis, Source
+from trialwise.metrics.placements import FEWEST_UNITS
 from trialwise.metrics.results import Record
-from trialwise.metrics.rows import Rows, missing_outcome, scored_rows, warn_of_labels
+from trialwise.metrics.rows import Rows, scored_rows
 
+# 95% of a normal distribution lies within this many SDs of its mean.
 SDS_IN_95 = 1.959963984540054
-_BOUND = Basis(Source.EXACT_BOUND)
+_EXACT_BOUND = Basis(Source.EXACT_BOUND)
 
 
 @dataclass(frozen=True)
@@ -56,9 +48,7 @@ class AucInterval(Record):
         return iter((self.low, self.high))
 
     def __str__(self) -> str:
-        limits = (
-            "no interval" if math.isnan(self.low) else f"{self.low:.3f} to {self.high:.3f}, {self.method}"
-        )
+        limits = limits_text(self.low, self.high, self.basis)
         return f"AUC {self.auc:.3f} ({limits}). {self.note}".rstrip()
 
 
@@ -76,8 +66,10 @@ class AucComparison(Record):
     degrees: float = math.inf  # Of freedom, behind the limits and `p`.
 
     def __str__(self) -> str:
-        limits = f"{self.low:+.3f} to {self.high:+.3f}, p = {self.p:.2g}, {self.method}"
-        limits = "no interval" if math.isnan(self.low) else limits
+        if math.isnan(self.low):
+            limits = "no interval"
+        else:
+            limits = f"{self.low:+.3f} to {self.high:+.3f}, p = {self.p:.2g}, {self.method}"
         return f"AUC difference {self.difference:+.3f} ({limits}). {self.note}".rstrip()
 
 
@@ -90,19 +82,6 @@ class MeanInterval(NamedTuple):
     p: float
 
 
-class _Error(NamedTuple):
-    """How far an estimate may be off. `se` is NaN if that cannot be told.
-
-    If the terms have no spread at all, `pairs` counts the independent pairs of a positive and a negative.
-    """
-
-    basis: Basis
-    note: str
-    se: float = math.nan
-    degrees: float = math.inf
-    pairs: int = 0
-
-
 def auc_interval(
     scores: ArrayLike,
     y: ArrayLike,
@@ -111,7 +90,7 @@ def auc_interval(
     groups: ArrayLike | None = None,
     level: float = 0.95,
 ) -> AucInterval:
-    """The AUC with an interval that allows for rows that are not independent.
+    """Return the AUC with an interval that allows for rows that are not independent.
 
     Parameters
     ----------
@@ -138,10 +117,10 @@ def auc_interval(
     _check_options(level, ordered)
     check_aligned(scores=scores, y=y, groups=groups)
     rows = scored_rows(scores, y)
-    (auc,), error = _estimate([rows], ordered, _group_codes(groups, y, rows))
-    if (pairs := error.pairs) and auc != 0.5:
-        low, high = _bounds(auc, pairs, level)
-        return AucInterval(auc, low, high, _BOUND, 0.0, _bound_note(pairs))
+    (auc,), error = aucs_with_error([rows], ordered, _group_codes(groups, y, rows))
+    if error.pairs and auc != 0.5:
+        low, high = _exact_bounds(auc, error.pairs, level)
+        return AucInterval(auc, low, high, _EXACT_BOUND, se=0.0, note=_bound_note(error.pairs))
     low, high, _ = t_limits(auc, error.se, error.degrees, level)
     return AucInterval(auc, max(low, 0.0), min(high, 1.0), error.basis, error.se, error.note, error.degrees)
 
@@ -155,7 +134,7 @@ def compare_auc(
     groups: ArrayLike | None = None,
     level: float = 0.95,
 ) -> AucComparison:
-    """The AUC of scores `a` minus that of scores `b` on the same rows, with its interval and a paired test.
+    """Return the AUC of scores `a` minus that of `b` on the same rows, with its interval and a paired test.
 
     The options are those of `auc_interval`. By default, blocks are used if neighbouring rows prove to be
     alike under either score or under their difference.
@@ -168,13 +147,13 @@ def compare_auc(
     """
     _check_options(level, ordered)
     check_aligned(a=a, b=b, y=y, groups=groups)
-    both = [scored_rows(a, y, name="a"), scored_rows(b, y, name="b")]
-    (first, second), error = _estimate(both, ordered, _group_codes(groups, y, both[0]))
-    difference = first - second
-    if (pairs := error.pairs) and {first, second} & {0, 1}:
-        (low_a, high_a), (low_b, high_b) = _bounds(first, pairs, level), _bounds(second, pairs, level)
-        p = min(1.0, 2 * 0.5**pairs) if difference else 1.0
-        return AucComparison(difference, low_a - high_b, high_a - low_b, p, _BOUND, 0.0, _bound_note(pairs))
+    rows_a = scored_rows(a, y, name="a")
+    rows_b = scored_rows(b, y, name="b")
+    (auc_a, auc_b), error = aucs_with_error([rows_a, rows_b], ordered, _group_codes(groups, y, rows_a))
+    either_separates = auc_a in (0, 1) or auc_b in (0, 1)
+    if error.pairs and either_separates:
+        return _exact_comparison(auc_a, auc_b, error.pairs, level)
+    difference = auc_a - auc_b
     low, high, p = t_limits(difference, error.se, error.degrees, level)
     return AucComparison(
         difference, max(low, -1.0), min(high, 1.0), p, error.basis, error.se, error.note, error.degrees
@@ -182,7 +161,7 @@ def compare_auc(
 
 
 def mean_interval(values: ArrayLike, level: float = 0.95) -> MeanInterval:
-    """The mean of one value for each independent unit, such as a fold or an animal, with its t interval.
+    """Return the mean of one value for each independent unit, such as an animal, with its t interval.
 
     NaN values are left out. Under three values, the limits and `p` are NaN.
 
@@ -192,13 +171,17 @@ def mean_interval(values: ArrayLike, level: float = 0.95) -> MeanInterval:
     [0.2, -0.048, 0.448, 0.074]
     """
     _check_options(level)
-    known = as_floats(as_column(values, "values"), "values")
-    known = known[~np.isnan(known)]
-    if np.isinf(known).any():
+    numbers = as_floats(as_column(values, "values"), "values")
+    numbers = numbers[~np.isnan(numbers)]
+    if np.isinf(numbers).any():
         raise InputError("values must be finite, or NaN where there is none.")
-    mean = float(known.mean()) if len(known) else math.nan
-    se = float(known.std(ddof=1)) / math.sqrt(len(known)) if len(known) >= FEWEST_UNITS else math.nan
-    return MeanInterval(mean, *t_limits(mean, se, len(known) - 1, level))
+    n = len(numbers)
+    mean = float(numbers.mean()) if n > 0 else math.nan
+    se = math.nan
+    if n >= FEWEST_UNITS:
+        se = float(numbers.std(ddof=1)) / math.sqrt(n)
+    low, high, p = t_limits(mean, se, n - 1, level)
+    return MeanInterval(mean, low, high, p)
 
 
 def holm(p_values: ArrayLike) -> Floats:
@@ -212,9 +195,12 @@ def holm(p_values: ArrayLike) -> Floats:
     p = as_floats(as_column(p_values, "p_values"), "p_values")
     if np.any((p < 0) | (p > 1)):
         raise InputError("p_values must lie between 0 and 1.")
-    order = np.argsort(p)[: np.count_nonzero(p == p)]  # NaN sorts last.
+    n_tests = np.count_nonzero(~np.isnan(p))
+    smallest_first = np.argsort(p)[:n_tests]  # NaN sorts last.
+    tests_left = np.arange(n_tests, 0, -1)
+    stepped = np.maximum.accumulate(p[smallest_first] * tests_left)
     adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
+    adjusted[smallest_first] = np.minimum(stepped, 1)
     return adjusted
 
 
@@ -225,123 +211,71 @@ def _check_options(level: float, ordered: object = None) -> None:
 
 
 def check_order_option(ordered: object) -> None:
+    """Raise unless `ordered` is True, False or None."""
     if not isinstance(ordered, bool | np.bool_ | None):
         raise InputError(f"ordered must be True, False or None, not {ordered!r}.")
 
 
 def _group_codes(groups: ArrayLike | None, y: ArrayLike, rows: Rows) -> Ints | None:
+    """Return the number of each kept row's group, or None if there are no groups."""
     if groups is None:
         return None
     check_lengths(y=y, groups=as_column(groups, "groups"))
     return as_codes(groups, "groups", rows.kept)
 
 
-def _estimate(columns: list[Rows], ordered: bool | None, codes: Ints | None) -> tuple[list[float], _Error]:
-    """Each column's AUC, and the error of the only one or of the first minus the second."""
-    positive = columns[0].positive
-    n_positive = int(np.count_nonzero(positive))
-    n_negative = len(positive) - n_positive
-    if reason := missing_outcome(n_positive, n_negative):
-        warn(reason + " The result is NaN.")
-        return [math.nan] * len(columns), _Error(NO_BASIS, reason)
-    for rows in columns:
-        if rows.levels is None:
-            warn_of_labels(rows.scores)
-
-    placed = [placements(rows.scores, positive) for rows in columns]
-    aucs = [total / (2 * n_positive * n_negative) for _, total in placed]
-    pairs = min(n_positive, n_negative)
-    if pairs == 1:
-        lone = "positive" if n_positive == 1 else "negative"
-        return aucs, _Error(NO_BASIS, f"There is only one {lone} row, and an interval needs two.")
-    if len(placed) == 2:
-        placed.append((placed[0][0] - placed[1][0], placed[0][1] - placed[1][1]))
-    errors = [(values, centre(values, positive, total, n_positive)) for values, total in placed]
-    terms, row_variance = errors[-1]
-
-    note = ""
-    if ordered is None and codes is None:
-        ordered, note = _detect_order(columns, errors)
-    if codes is not None:
-        units = group_units(terms, positive, codes)
-        error, pairs = _across(units, Source.GROUPS, note, row_variance), units.fewest
-    elif ordered:
-        error = _across(time_units(terms, positive), Source.TIME_BLOCKS, note, row_variance)
-    else:
-        error = _Error(Basis(Source.DELONG), note, math.sqrt(row_variance))
-    if error.se != 0:
-        return aucs, error
-
-    if len(aucs) == 1:  # This note stands unless the ranking is perfect.
-        note = "Every score is the same, so the AUC is 0.5 whatever the outcomes."
-    elif aucs[0] == aucs[1]:
-        note = "The two scores rank every row alike."
-    else:
-        note = "Every row shows the same difference, so its error cannot be measured."
-        return aucs, _Error(NO_BASIS, note, pairs=pairs)
-    return aucs, error._replace(note=note, pairs=pairs)
-
-
-def _across(units: Units, source: Source, note: str, row_variance: float) -> _Error:
-    noun = source.value
-    if units.fewest < FEWEST_UNITS:
-        return _Error(NO_BASIS, _too_few(units, source))
-    variance, degrees = unit_variance(units)
-    if variance < 1e-20 * row_variance:  # Zero, but for rounding.
-        return _Error(NO_BASIS, f"Every {noun} gives the same result, so the error cannot be measured.")
-    return _Error(Basis(source, len(units.counts)), note, math.sqrt(variance), degrees)
-
-
-def _detect_order(columns: list[Rows], errors: list[tuple[Floats, float]]) -> tuple[bool, str]:
-    """Tell whether rows behave as a time series, and why if that is worth saying."""
-    if not any(neighbours_are_alike(terms, variance) for terms, variance in errors):
-        return False, ""
-    by_outcome = is_sorted(columns[0].positive)
-    if by_outcome or any(is_sorted(rows.scores) for rows in columns):
-        key = "outcome" if by_outcome else "score"
-        return (
-            False,
-            f"Rows are sorted by {key}, which says nothing about time, so they count as independent.",
-        )
-    return (
-        True,
-        "Neighbouring rows are more alike than independent rows would be, so blocks of time are the units.",
-    )
-
-
-def _too_few(units: Units, source: Source) -> str:
-    if source is Source.GROUPS and len(units.counts) < FEWEST_UNITS:
-        return f"An interval needs three groups, and the rows make only {len(units.counts)}."
-    negatives, positives = np.count_nonzero(units.counts, axis=0)
-    scarce = "positive" if positives <= negatives else "negative"
-    return (
-        f"The {scarce} rows lie in only {counted(units.fewest, source.value)}, and an interval needs three."
-    )
+def limits_text(low: float, high: float, basis: Basis) -> str:
+    """Write limits and what they rest on, as in '0.764 to 1.000, DeLong'."""
+    if math.isnan(low):
+        return "no interval"
+    return f"{low:.3f} to {high:.3f}, {basis}"
 
 
 def t_limits(estimate: float, se: float, degrees: float, level: float = 0.95) -> tuple[float, float, float]:
-    """The t limits, and the two-sided p-value against 0."""
+    """Return the low and the high t limit, and the two-sided p-value against 0."""
     if math.isnan(se):
         return math.nan, math.nan, math.nan
     if se == 0:
         return estimate, estimate, float(estimate == 0)
-    half = -float(special.stdtrit(degrees, (1 - level) / 2)) * se
-    return estimate - half, estimate + half, 2 * float(special.stdtr(degrees, -abs(estimate) / se))
+    half_width = -float(special.stdtrit(degrees, (1 - level) / 2)) * se
+    p = 2 * float(special.stdtr(degrees, -abs(estimate) / se))
+    return estimate - half_width, estimate + half_width, p
 
 
 def wilson_limits(rate: Any, n: Any, degrees: float = math.inf) -> tuple[Any, Any]:
-    """Wilson's 95% limits for a rate on n independent rows."""
-    pull = special.stdtrit(degrees, 0.975) ** 2 / n
-    half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    """Return Wilson's 95% limits for a rate on n independent rows. Either may be a number or an array."""
+    quantile = special.stdtrit(degrees, 0.975)
+    shrinkage = quantile**2 / n  # How hard the limits are drawn towards one half.
+    middle = rate + shrinkage / 2
+    half_width = np.sqrt(shrinkage * rate * (1 - rate) + shrinkage**2 / 4)
+    low = (middle - half_width) / (1 + shrinkage)
+    high = (middle + half_width) / (1 + shrinkage)
     # Clipped, since rounding could leave a rate of 0 or 1 outside its own limits.
-    low, high = (rate + pull / 2 - half) / (1 + pull), (rate + pull / 2 + half) / (1 + pull)
     return np.clip(low, 0, rate), np.clip(high, rate, 1)
 
 
-def _bounds(auc: float, pairs: int, level: float) -> tuple[float, float]:
-    """Limits for an AUC without spread. All of k independent pairs are in order with chance AUC^k at most."""
-    least = ((1 - level) / 2) ** (1 / pairs)
-    return (least, 1.0) if auc == 1 else (0.0, 1 - least) if auc == 0 else (auc, auc)
+def _exact_bounds(auc: float, pairs: int, level: float) -> tuple[float, float]:
+    """Return limits for an AUC without spread.
+
+    All of k independent pairs are in order with chance AUC^k at most, which rules out low values of the AUC.
+    """
+    lowest_plausible = ((1 - level) / 2) ** (1 / pairs)
+    if auc == 1:
+        return lowest_plausible, 1.0
+    if auc == 0:
+        return 0.0, 1 - lowest_plausible
+    return auc, auc
+
+
+def _exact_comparison(auc_a: float, auc_b: float, pairs: int, level: float) -> AucComparison:
+    """Compare two AUCs without spread, by their exact bounds and a sign test on the independent pairs."""
+    difference = auc_a - auc_b
+    low_a, high_a = _exact_bounds(auc_a, pairs, level)
+    low_b, high_b = _exact_bounds(auc_b, pairs, level)
+    p = 1.0 if difference == 0 else min(1.0, 2 * 0.5**pairs)
+    return AucComparison(
+        difference, low_a - high_b, high_a - low_b, p, _EXACT_BOUND, se=0.0, note=_bound_note(pairs)
+    )
 
 
 def _bound_note(pairs: int) -> str:
