@@ -2,39 +2,38 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
-import pandas as pd
 
 from trialwise.arrays import Bools, Floats, Ints
 from trialwise.errors import InputError, counted, listing
 from trialwise.models.problem import MAX_COLUMNS
-from trialwise.outcomes import as_outcomes
+from trialwise.outcomes import has_outcome
 from trialwise.terms.expressions import Factor
 from trialwise.terms.formula import Term, term_name
-from trialwise.terms.values import BLANK, NONE, Labels, Values, is_blank, values_of
+from trialwise.terms.trials import ColumnReader, Fills, Trials
+from trialwise.terms.values import BLANK, Labels, Values, is_blank
 
+# What `missing` may say of a blank cell.
 MISSING = ("error", "drop", "zero", "median")
-MAX_LEVELS = 200
-MAX_CELLS = 200_000_000
-BLANK_LEVEL = "(blank)"
 INTERCEPT = "intercept"
+# A factor with more levels than this is taken for an id or a date.
+MAX_LEVELS = 200
+# So many levels are allowed however few the rows are.
+_LEVELS_ALWAYS_ALLOWED = 10
+# A design of this many float64 cells takes 1.6 GB.
+MAX_CELLS = 200_000_000
 
-Fills = Mapping[str, float | str]
 
+class _Multiplier(NamedTuple):
+    """One of the things whose product is a column of the design."""
 
-@dataclass(frozen=True, eq=False)
-class Trials:
-    """Rows in time order, with what `prev` needs to know of them."""
-
-    frame: pd.DataFrame
-    y: Floats
-    first: Ints  # For each row, the first row of its animal's session.
-    absent: Mapping[str, Bools] = field(default_factory=dict)  # Rows on which a column has no level at all.
+    factor: str  # The factor's text.
+    level: int | None  # None for a factor's own numbers. Otherwise it is 1 on this level, and 0 on the rest.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,136 +50,192 @@ class Encoding:
 
     @classmethod
     def learn(cls, outcome: str, terms: Sequence[Term], missing: str, trials: Trials) -> tuple[Self, Bools]:
-        """The encoding, and the rows that `missing="drop"` leaves out. By default a blank is an error."""
+        """Return the encoding, and the rows that `missing="drop"` leaves out.
+
+        By default a blank is an error.
+        """
         if missing not in MISSING:
             raise InputError(f"missing must be one of {listing(MISSING)}, not {missing!r}.")
-        encoding, scored = cls(outcome, terms, missing), ~np.isnan(trials.y)
+        encoding = cls(outcome, terms, missing)
+        scored = has_outcome(trials.y)
         if outcome in encoding.current:
             raise InputError(
                 f"The outcome {outcome!r} cannot predict itself: each column has one role. "
                 f"For its value on the trial before, write prev({outcome})."
             )
-        rows = _Rows(encoding, trials, {})
-        blanks = {name: is_blank(rows.column(name, False)) & scored for name in encoding.current}
+
+        reader = encoding._reader(trials, fills={})
+        blanks = {name: is_blank(reader.column(name, filled=False)) & scored for name in encoding.current}
         if missing == "median":
             encoding = replace(encoding, marked=[name for name, blank in blanks.items() if blank.any()])
-            rows = _Rows(encoding, trials, encoding.fills(trials, scored))
-        values = {factor.text: factor.values(rows) for factor in encoding.factors}
-        faults = {} if missing in ("zero", "median") else blanks
-        known = ~np.logical_or.reduce([np.zeros_like(scored), *faults.values()])
-        undefined = {text: is_blank(found) & scored & known for text, found in values.items()}
-        if missing != "drop":
-            _refuse_blanks(
-                faults, ", missing='zero' reads such a cell as 0, and missing='median' fills it in"
-            )
-            _refuse_blanks(undefined, "")
-        dropped = np.logical_or.reduce([~known, *undefined.values()])
-        for text, found in values.items():
-            if isinstance(found, Labels):
-                encoding.levels[text] = _levels(text, found, scored & ~dropped)
+            reader = encoding._reader(trials, encoding.fills(trials, scored))
+        factor_values = {factor.text: factor.values(reader) for factor in encoding.factors}
+        dropped = _dropped_rows(blanks, factor_values, scored, missing)
+
+        for text, values in factor_values.items():
+            if isinstance(values, Labels):
+                encoding.levels[text] = _levels(text, values, scored & ~dropped)
         encoding._check_size(len(scored))
         return encoding, dropped
 
     @property
     def factors(self) -> list[Factor]:
-        return list({factor.text: factor for term in self.terms for factor in term}.values())
+        """The factors of all the terms, each once."""
+        factors_by_text = {factor.text: factor for term in self.terms for factor in term}
+        return list(factors_by_text.values())
 
     @property
     def columns(self) -> list[str]:
-        """Those of the table that are read, the outcome included if `prev` reads it."""
+        """The table's columns that are read, the outcome included if `prev` reads it."""
         return list(dict.fromkeys(name for factor in self.factors for name in factor.columns))
 
     @property
     def current(self) -> list[str]:
-        """Those that are read on the row itself."""
+        """The table's columns that are read on the row itself."""
         return list(dict.fromkeys(name for factor in self.factors for name in factor.current))
 
     @cached_property
     def names(self) -> list[str]:
-        return [INTERCEPT, *itertools.chain(*self._names_by_term.values())]
+        """The name of each column of the design."""
+        names = [INTERCEPT]
+        for term_names in self._names_by_term.values():
+            names.extend(term_names)
+        return names
 
     @property
     def columns_by_term(self) -> dict[str, list[int]]:
-        place = itertools.count(1)
-        return {term: [next(place) for _ in names] for term, names in self._names_by_term.items()}
+        """The columns of the design that each term makes."""
+        columns_by_term = {}
+        start = 1  # The intercept comes first.
+        for term, names in self._names_by_term.items():
+            columns_by_term[term] = list(range(start, start + len(names)))
+            start += len(names)
+        return columns_by_term
 
     def fills(self, trials: Trials, training: Bools) -> Fills:
-        """Under `missing="median"`, what stands for a blank in each column, learnt from these rows."""
-        rows, fills = _Rows(self, trials, {}), dict[str, float | str]()
-        for name in self.columns if self.missing == "median" else ():
-            if name != self.outcome:
-                values = rows.column(name, False)
-                if isinstance(values, Labels):
-                    counts = np.bincount(
-                        values.codes[training & (values.codes >= 0)], minlength=len(values.names)
-                    )
-                    fills |= {name: values.names[counts.argmax()]} if counts.any() else {}
-                else:
-                    known = values[training & ~np.isnan(values)]
-                    fills[name] = float(np.median(known)) if len(known) else 0.0
+        """Return what stands for a blank in each column under `missing="median"`, learnt from these rows."""
+        if self.missing != "median":
+            return {}
+        reader = self._reader(trials, fills={})
+        fills = {}
+        for name in self.columns:
+            if name == self.outcome:
+                continue
+            fill = _typical_value(reader.column(name, filled=False), training)
+            if fill is not None:
+                fills[name] = fill
         return fills
 
     def design(self, trials: Trials, fills: Fills) -> Floats:
-        """The design, intercept first. A row with an unusable cell or an unknown level is NaN."""
-        rows, X = _Rows(self, trials, fills), np.ones((len(trials.y), len(self.names)))
-        values, unusable = dict[str, Any](), np.zeros(len(X), np.bool_)
+        """Return the design, intercept first. A row with an unusable cell or an unknown level is NaN."""
+        reader = self._reader(trials, fills)
+        X = np.ones((len(trials.y), len(self.names)))
+
+        numbers: dict[str, Floats] = {}
+        level_codes: dict[str, Ints] = {}
+        unknown_level = np.zeros(len(X), np.bool_)
         for factor in self.factors:
-            found: Any = factor.values(rows)
+            values = factor.values(reader)
             if factor.text in self.levels:
-                found = Labels.of(found).among(self.levels[factor.text])
-                unusable |= found == BLANK
-            values[factor.text] = found
-        for k, parts in enumerate((parts for term in self.terms for parts in self._products(term)), 1):
-            for text, level in parts:
-                with np.errstate(all="ignore"):
-                    X[:, k] *= values[text] if level is None else values[text] == level
-        for k, name in enumerate(self.marked, X.shape[1] - len(self.marked)):
-            X[:, k] = is_blank(rows.column(name, False))
-        X[unusable | ~np.isfinite(X).all(axis=1)] = np.nan
+                level_codes[factor.text] = Labels.of(values).among(self.levels[factor.text])
+                unknown_level |= level_codes[factor.text] == BLANK
+            else:
+                numbers[factor.text] = cast(Floats, values)
+
+        products = [product for term in self.terms for product in self._products(term)]
+        with np.errstate(all="ignore"):
+            for column, product in enumerate(products, start=1):
+                for text, level in product:
+                    if level is None:
+                        X[:, column] *= numbers[text]
+                    else:
+                        X[:, column] *= level_codes[text] == level
+
+        first_marker = X.shape[1] - len(self.marked)
+        for column, name in enumerate(self.marked, start=first_marker):
+            X[:, column] = is_blank(reader.column(name, filled=False))
+        X[unknown_level | ~np.isfinite(X).all(axis=1)] = np.nan
         return X
 
     def to_dict(self) -> dict[str, Any]:
-        terms = [[{"text": f.text, "is_column": f.is_column} for f in term] for term in self.terms]
-        return {item.name: getattr(self, item.name) for item in fields(self)} | {"terms": terms}
+        """Return the encoding as plain data, which can be saved as JSON."""
+        saved = {item.name: getattr(self, item.name) for item in fields(self)}
+        saved["terms"] = [_term_as_data(term) for term in self.terms]
+        return saved
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        """What was saved is checked as if it had been typed: it may be anyone's."""
+        """Return a saved encoding. It is checked as if it had been typed, since it may be anyone's."""
         try:
             terms = [tuple(Factor(**factor) for factor in term) for term in saved["terms"]]
             encoding = cls(**{**saved, "terms": terms})
-            encoding._check_size(0)
+            encoding._check_size(n_rows=0)
         except (TypeError, LookupError, AttributeError) as error:
             raise InputError(f"The saved terms are damaged ({error!r}).") from None
         return encoding
 
+    def _reader(self, trials: Trials, fills: Fills) -> ColumnReader:
+        return ColumnReader(
+            trials,
+            fills,
+            outcome=self.outcome,
+            blank_is_zero=self.missing == "zero",
+            coded={factor.coded for factor in self.factors},
+            numeric=self.numeric,
+            signed=self.signed,
+        )
+
     @cached_property
-    def _present(self) -> set[frozenset[str]]:
-        return {frozenset(), *(frozenset(factor.text for factor in term) for term in self.terms)}
+    def _factor_sets(self) -> set[frozenset[str]]:
+        """Each term of the model as the set of its factors' texts. The intercept's set is empty."""
+        factor_sets = {frozenset(factor.text for factor in term) for term in self.terms}
+        return factor_sets | {frozenset()}
 
-    def _choices(self, term: Term) -> Iterator[list[tuple[str, int | None]]]:
-        """As in R, a factor keeps its first level unless the term without it is in the model too."""
-        for factor in term:
-            first = int(frozenset(other.text for other in term if other is not factor) in self._present)
-            levels = self.levels.get(factor.text)
-            yield [(factor.text, k) for k in ([None] if levels is None else range(first, len(levels)))]
+    def _multipliers(self, factor: Factor, term: Term) -> list[_Multiplier]:
+        """Return what a factor can put into a column of this term: its numbers, or one of its levels.
 
-    def _products(self, term: Term) -> Iterator[tuple[tuple[str, int | None], ...]]:
-        return itertools.product(*self._choices(term))
+        As in R, a factor keeps its first level unless the term without it is in the model too.
+        """
+        levels = self.levels.get(factor.text)
+        if levels is None:
+            return [_Multiplier(factor.text, level=None)]
+        term_without_factor = frozenset(other.text for other in term if other is not factor)
+        first_level = 1 if term_without_factor in self._factor_sets else 0
+        return [_Multiplier(factor.text, level) for level in range(first_level, len(levels))]
+
+    def _products(self, term: Term) -> Iterator[tuple[_Multiplier, ...]]:
+        """Yield the multipliers of each of a term's columns, one from each factor."""
+        multipliers_by_factor = [self._multipliers(factor, term) for factor in term]
+        return itertools.product(*multipliers_by_factor)
+
+    def _n_columns(self, term: Term) -> int:
+        """Count a term's columns without making them, as they may be far too many."""
+        return math.prod(len(self._multipliers(factor, term)) for factor in term)
+
+    def _column_name(self, product: tuple[_Multiplier, ...]) -> str:
+        """Return a name such as 'contrast:side[left]'."""
+        names = []
+        for text, level in product:
+            if level is None:
+                names.append(text)
+            else:
+                names.append(f"{text}[{self.levels[text][level]}]")
+        return ":".join(names)
 
     @cached_property
     def _names_by_term(self) -> dict[str, list[str]]:
-        def named(text: str, level: int | None) -> str:
-            return text if level is None else f"{text}[{self.levels[text][level]}]"
-
-        names = {
-            term_name(term): [":".join(itertools.starmap(named, parts)) for parts in self._products(term)]
-            for term in self.terms
-        }
-        return names | {f"blank({name})": [f"blank({name})"] for name in self.marked}
+        """The names of each term's columns. A column that marks blanks counts as a term of its own."""
+        names_by_term = {}
+        for term in self.terms:
+            names_by_term[term_name(term)] = [self._column_name(product) for product in self._products(term)]
+        for name in self.marked:
+            marker = f"blank({name})"
+            names_by_term[marker] = [marker]
+        return names_by_term
 
     def _check_size(self, n_rows: int) -> None:
-        width = 1 + len(self.marked) + sum(math.prod(map(len, self._choices(term))) for term in self.terms)
+        """Raise if the design would be too large, or two of its columns would have one name."""
+        width = 1 + len(self.marked) + sum(self._n_columns(term) for term in self.terms)
         if width > MAX_COLUMNS or width * n_rows > MAX_CELLS:
             raise InputError(
                 f"The predictors make {width:,} columns on {n_rows:,} rows. "
@@ -190,71 +245,55 @@ class Encoding:
             raise InputError(f"Two weights would share a name among {listing(self.names)}. Rename a column.")
 
 
-class _Rows:
-    """Gives expressions their columns. The first to see a column records its kind in the encoding."""
+def _term_as_data(term: Term) -> list[dict[str, str | bool]]:
+    return [{"text": factor.text, "is_column": factor.is_column} for factor in term]
 
-    def __init__(self, encoding: Encoding, trials: Trials, fills: Fills) -> None:
-        self.encoding, self.trials, self.fills = encoding, trials, fills
-        self._read: dict[str, Values] = {}
 
-    def column(self, name: str, filled: bool) -> Values:
-        if name not in self._read:
-            self._read[name] = self._as_fitted(name)
-        values, zero = self._read[name], self.encoding.missing == "zero" and name != self.encoding.outcome
-        if not filled or not (zero or name in self.fills):
-            return values
-        if not isinstance(values, Labels):
-            return np.where(np.isnan(values), self.fills.get(name, 0.0), values)
-        label = str(self.fills.get(name, BLANK_LEVEL))
-        names = tuple(dict.fromkeys([*values.names, label]))
-        return Labels(np.where(values.codes == BLANK, names.index(label), values.codes), names)
+def _typical_value(values: Values, training: Bools) -> float | str | None:
+    """Return the median number on the training rows, or the commonest label. None if they have no label."""
+    if isinstance(values, Labels):
+        codes = values.codes[training & (values.codes >= 0)]
+        if len(codes) == 0:
+            return None
+        return values.names[np.bincount(codes).argmax()]
+    numbers = values[training & ~np.isnan(values)]
+    if len(numbers) == 0:
+        return 0.0
+    return float(np.median(numbers))
 
-    def earlier(self, key: str, column: str | None, values: Callable[[], Values], lag: int) -> Values:
-        found = 2 * self.trials.y - 1 if column == self.encoding.outcome else self._signed(key, values())
-        source = np.arange(len(self.trials.y)) - lag
-        exists, source = source >= self.trials.first, np.maximum(source, 0)
-        if isinstance(found, Labels):
-            return replace(
-                found, codes=np.where(exists & (found.codes[source] >= 0), found.codes[source], NONE)
-            )
-        return np.where(exists & np.isfinite(found[source]), found[source], 0.0)
 
-    def _signed(self, key: str, values: Values) -> Values:
-        if self.encoding.signed.get(key) is False:
-            return values
-        try:
-            yes = as_outcomes(values.texts() if isinstance(values, Labels) else values)
-        except InputError:
-            if self.encoding.signed.setdefault(key, False):
-                raise InputError(
-                    f"In prev(), {key} was fitted as yes or no, but now holds other values."
-                ) from None
-            return values
-        self.encoding.signed[key] = True
-        return 2 * yes - 1
+def _dropped_rows(
+    blanks: dict[str, Bools], factor_values: dict[str, Values], scored: Bools, missing: str
+) -> Bools:
+    """Return the scored rows that have no value for some factor. Any is an error unless `missing="drop"`.
 
-    def _as_fitted(self, name: str) -> Values:
-        column, coded = self.trials.frame[name], any(factor.coded == name for factor in self.encoding.factors)
-        if name == self.encoding.outcome:  # Only inside prev(), where a masked outcome is a blank.
-            column = column.astype(object).where(~np.isnan(self.trials.y))
-            numbers = pd.to_numeric(column, errors="coerce")
-            column, coded = (numbers, False) if numbers.count() == column.count() else (column, True)
-        values = values_of(column, coded or self.encoding.numeric.get(name) is False)
-        if self.encoding.numeric.setdefault(name, not isinstance(values, Labels)):
-            if isinstance(values, Labels) and not coded and name != self.encoding.outcome:
-                raise InputError(f"The predictor {name!r} was fitted as numbers, but now holds text.")
-            return values
-        values = Labels.of(values)
-        absent = self.trials.absent.get(name)
-        return values if absent is None else replace(values, codes=np.where(absent, NONE, values.codes))
+    `blanks` has the scored rows on which each column is blank. A factor can also be undefined, as log(0) is.
+    """
+    unfilled_blanks = {} if missing in ("zero", "median") else blanks
+    has_blank = _in_any(unfilled_blanks.values(), len(scored))
+    undefined = {text: is_blank(values) & scored & ~has_blank for text, values in factor_values.items()}
+    if missing != "drop":
+        ways_to_fill = ", missing='zero' reads such a cell as 0, and missing='median' fills it in"
+        _refuse_blanks(unfilled_blanks, other_fixes=ways_to_fill)
+        _refuse_blanks(undefined, other_fixes="")
+    return has_blank | _in_any(undefined.values(), len(scored))
+
+
+def _in_any(masks: Iterable[Bools], n_rows: int) -> Bools:
+    """Return the rows that are in any of the masks."""
+    union = np.zeros(n_rows, np.bool_)
+    for mask in masks:
+        union |= mask
+    return union
 
 
 def _refuse_blanks(blanks: dict[str, Bools], other_fixes: str) -> None:
-    faults = [
-        f"{name!r} is blank or infinite on {counted(int(blank.sum()), 'row')} with an outcome"
-        for name, blank in blanks.items()
-        if blank.any()
-    ]
+    """Raise if any of these columns or factors is blank on any row."""
+    faults = []
+    for name, blank in blanks.items():
+        if blank.any():
+            rows = counted(int(blank.sum()), "row")
+            faults.append(f"{name!r} is blank or infinite on {rows} with an outcome")
     if faults:
         raise InputError(
             f"{'; '.join(faults)}. Say what that means: missing='drop' leaves those rows out{other_fixes}."
@@ -262,15 +301,20 @@ def _refuse_blanks(blanks: dict[str, Bools], other_fixes: str) -> None:
 
 
 def _levels(text: str, labels: Labels, scored: Bools) -> list[str]:
-    found = [labels.names[code] for code in np.unique(labels.codes[scored]) if code >= 0]
-    if len(found) > MAX_LEVELS or len(found) > max(10, scored.sum() / 2):
+    """Return the labels that occur on the scored rows, with any chosen base first."""
+    levels = [labels.names[code] for code in np.unique(labels.codes[scored]) if code >= 0]
+    n_rows = scored.sum()
+    if len(levels) > MAX_LEVELS or len(levels) > max(_LEVELS_ALWAYS_ALLOWED, n_rows / 2):
         raise InputError(
-            f"The predictor {text!r} has {len(found):,} different labels on {scored.sum():,} rows, "
+            f"The predictor {text!r} has {len(levels):,} different labels on {n_rows:,} rows, "
             f"like an id or a date. The limit is {MAX_LEVELS} levels, with two rows a level on "
             "average. Leave it out, or pass it as group=."
         )
-    if labels.base is not None and labels.base not in found:
+    if labels.base is None:
+        return levels
+    if labels.base not in levels:
         raise InputError(
-            f"In {text}, the base {labels.base!r} never occurs. The levels are {listing(found)}."
+            f"In {text}, the base {labels.base!r} never occurs. The levels are {listing(levels)}."
         )
-    return sorted(found, key=lambda level: level != labels.base)
+    others = [level for level in levels if level != labels.base]
+    return [labels.base, *others]
