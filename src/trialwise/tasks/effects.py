@@ -8,10 +8,15 @@ from trialwise.errors import InputError, listing
 
 
 def named_weights(given: Mapping[str, float] | None, names: Sequence[str], keyword: str) -> dict[str, float]:
-    """A weight for each of the names, in their order, and 0 where none is given."""
-    given = {} if given is None else given
+    """Return a weight for each of the names, in their order, with 0 where none is given.
+
+    `keyword` is the argument that the user gave the weights as, for the messages.
+    """
+    if given is None:
+        given = {}
+    example = {names[1]: 0.5}
     if not isinstance(given, Mapping):
-        raise InputError(f"{keyword} must be a dict such as {{{names[1]!r}: 0.5}}, but it is {given!r}.")
+        raise InputError(f"{keyword} must be a dict such as {example}, but it is {given!r}.")
     for name, weight in given.items():
         if name not in names:
             raise InputError(f"{keyword} names {name!r}, and the weights are {listing(names, most=20)}.")
