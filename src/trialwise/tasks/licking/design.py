@@ -10,6 +10,7 @@ from trialwise.tasks.licking.flags import image_after, table_flags
 
 STRATEGIES = ("bias", "visual", "omission", "post_omission", "timing")
 HALF_WAIT = 4  # The wait, in images, at which timing is one half in either design.
+_STEEPNESS = 5  # The power in the paper's timing curve.
 
 
 def design_name(table: pd.DataFrame) -> Literal["paper", "course"]:
@@ -52,39 +53,41 @@ def build_design_matrix(table: pd.DataFrame) -> tuple[Floats, list[str]]:
     flags = table_flags(table)
     scored = ~np.isnan(flags["bout_start"])
     centred = design_name(table) == "paper"
-    timing = timing_of(table)
+    predictors = [flags["is_change"], flags["is_omission"], flags["is_post_omission"], timing_of(table)]
     X = np.zeros((len(table), len(STRATEGIES)))
-    X[:, 0] = 1
-    for k, column in enumerate(
-        [flags["is_change"], flags["is_omission"], flags["is_post_omission"], timing], 1
-    ):
-        seen = column[scored]
-        if centred and seen.min() != seen.max():
-            X[:, k] = column - seen.mean()
-        elif not centred and seen.any():
-            X[:, k] = column
+    X[:, 0] = 1  # The bias.
+    for k, predictor in enumerate(predictors, start=1):
+        scored_values = predictor[scored]
+        if centred:
+            if scored_values.min() != scored_values.max():
+                X[:, k] = predictor - scored_values.mean()
+        elif scored_values.any():
+            X[:, k] = predictor
     return X, list(STRATEGIES)
 
 
 def timing_of(table: pd.DataFrame) -> Floats:
-    """The timing predictor on each image, from 0 to 1, before any centring."""
+    """Return the timing predictor on each image, from 0 to 1, before any centring."""
     flags = table_flags(table)
     if design_name(table) == "paper":
-        return paper_timing(_images_since(flags["bout_end"], before_any=0))
-    return course_timing(_images_since(flags["bout_start"] == 1, before_any=HALF_WAIT + 1) - 1)
+        return paper_timing(_images_since(flags["bout_end"], at_first_image=0))
+    # The course's counter runs one behind the wait, and opens a session at HALF_WAIT.
+    wait = _images_since(flags["bout_start"] == 1, at_first_image=HALF_WAIT + 1)
+    return course_timing(wait - 1)
 
 
 def paper_timing(wait: Ints) -> Floats:
-    """Timing after a wait of so many images since a bout ended."""
-    return 1 / (1 + (HALF_WAIT / np.maximum(wait, 1)) ** 5)
+    """Return the paper's timing after a wait of so many images since a bout ended."""
+    return 1 / (1 + (HALF_WAIT / np.maximum(wait, 1)) ** _STEEPNESS)
 
 
 def course_timing(counter: Ints) -> Floats:
-    """Timing for a counter that is 0 on the image after a bout starts."""
+    """Return the course's timing for a counter that is 0 on the image after a bout starts."""
     return 1 / (1 + np.exp(HALF_WAIT - counter))
 
 
-def _images_since(events: Bools, before_any: int) -> Ints:
-    """Count the images since the last earlier event. The first image counts `before_any`."""
+def _images_since(events: Bools, at_first_image: int) -> Ints:
+    """Count the images since the last earlier event. Until there is one, count on from `at_first_image`."""
     index = np.arange(len(events))
-    return index - np.maximum.accumulate(np.where(image_after(events), index - 1, -before_any))
+    last_event = np.maximum.accumulate(np.where(image_after(events), index - 1, -at_first_image))
+    return index - last_event

@@ -1,7 +1,5 @@
 """Build a session from event times, or from a table with a row an image."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -70,18 +68,17 @@ def session_from_events(
     if not len(lick_times):
         notes.append("The session has no licks.")
 
-    reward_times, free, earned = None, None, np.empty(0)
-    if rewards is not None:
-        reward_times, rows = _event_times(rewards, "reward", notes)
-        free = np.zeros(len(rows), dtype=bool)
+    if rewards is None:
         if free_rewards is not None:
-            flags = as_flags(free_rewards, "free_rewards")
-            check_lengths(rewards=rewards, free_rewards=free_rewards)
-            free = flags[rows] == 1
-        earned = reward_times[~free]
-    elif free_rewards is not None:
-        raise InputError("free_rewards marks which rewards were free, so it needs rewards beside it.")
-    check_clocks(stimuli.onsets, stimuli.onsets[stimuli.is_change], lick_times, earned, open_loop)
+            raise InputError("free_rewards marks which rewards were free, so it needs rewards beside it.")
+        reward_times = None
+        is_free = None
+        earned_times = np.empty(0)
+    else:
+        reward_times, is_free = _tidy_rewards(rewards, free_rewards, notes)
+        earned_times = reward_times[~is_free]
+    change_times = stimuli.onsets[stimuli.is_change]
+    check_clocks(stimuli.onsets, change_times, lick_times, earned_times, open_loop)
 
     bout_start, bout_end = find_bouts(lick_times, stimuli.onsets)
     table = image_table(stimuli.onsets, stimuli.is_change, stimuli.is_omission, bout_start, bout_end=bout_end)
@@ -89,9 +86,19 @@ def session_from_events(
         table["image_name"] = pd.Series(image_names).iloc[stimuli.rows].array
     if columns is not None:
         check_lengths(onsets=onsets, columns=columns)
-        theirs = columns.iloc[stimuli.rows].reset_index(drop=True)
-        table = table.join(theirs.rename(columns=lambda column: kept_apart(column, table, "stimulus_")))
-    return Session(table, name, mouse, session_type, lick_times, reward_times, free, tuple(notes))
+        further = columns.iloc[stimuli.rows].reset_index(drop=True)
+        further = further.rename(columns=lambda column: kept_apart(column, table, "stimulus_"))
+        table = table.join(further)
+    return Session(
+        table,
+        name=name,
+        mouse=mouse,
+        session_type=session_type,
+        licks=lick_times,
+        rewards=reward_times,
+        free_rewards=is_free,
+        notes=tuple(notes),
+    )
 
 
 def session_from_table(table: pd.DataFrame, *, name: str = "session") -> Session:
@@ -113,23 +120,27 @@ def session_from_table(table: pd.DataFrame, *, name: str = "session") -> Session
     """
     table_flags(table)  # A fault in the flags is the one to report first.
     table = table.dropna(how="all")
-    order = next((column for column in ("time", "image_index") if column in table), None)
-    if order is not None:
-        table = _sorted_by(table, order)
+    if "time" in table:
+        table = _sorted_by(table, "time")
+    elif "image_index" in table:
+        table = _sorted_by(table, "image_index")
     table = table.reset_index(drop=True)
 
-    flags, notes = table_flags(table), []
+    flags = table_flags(table)
+    has_unscored_images = np.isnan(flags["bout_start"]).any()
     saved_without_ends = "static_blocks" in table and "bout_end" not in table and "timing" not in table
-    if saved_without_ends and np.isnan(flags["bout_start"]).any():
+    if saved_without_ends and has_unscored_images:
         raise InputError(
             "This is a saved per-image table without bout_end, so its design cannot be rebuilt. "
             "Analyse the session's own files again, and use the table that that saves."
         )
-    if "bout_end" in flags and not np.isnan(flags["bout_start"]).any():
+    notes = []
+    if "bout_end" in flags and not has_unscored_images:
         inside = _inside_bouts(flags["bout_start"] == 1, flags["bout_end"])
         if inside.any():
             flags["bout_start"] = np.where(inside, np.nan, flags["bout_start"])
             notes.append(f"Left unscored {counted(int(inside.sum()), 'image')} inside bouts, by bout_end.")
+
     index = np.arange(len(table))
     defaults = {"image_index": index, "time": IMAGE_PERIOD * index}
     absent = {column: values for column, values in defaults.items() if column not in table}
@@ -137,7 +148,7 @@ def session_from_table(table: pd.DataFrame, *, name: str = "session") -> Session
 
 
 def image_table(
-    times: Floats, is_change: Bools, is_omission: Bools, bout_start: Any, **more: Any
+    times: Floats, is_change: Bools, is_omission: Bools, bout_start: ArrayLike, **more: ArrayLike
 ) -> pd.DataFrame:
     """Lay out the columns that every session has, and then any others."""
     return pd.DataFrame(
@@ -154,36 +165,58 @@ def image_table(
 
 
 def _event_times(values: ArrayLike, noun: str, notes: list[str]) -> tuple[Floats, Ints]:
-    """Return the distinct times in order, and the row that each came from."""
+    """Return the distinct times in order, and the row that each came from. Note any that are left out."""
     times = as_floats(as_column(values, f"{noun}s"), f"{noun}s")
-    timed = np.flatnonzero(np.isfinite(times))
-    if len(timed) < len(times):
-        notes.append(f"Left out {counted(len(times) - len(timed), noun)} with no time.")
-    distinct, first = np.unique(times[timed], return_index=True)
-    if len(distinct) < len(timed):
-        notes.append(f"Left out {counted(len(timed) - len(distinct), f'repeated {noun}')}.")
-    return distinct, timed[first]
+    timed_rows = np.flatnonzero(np.isfinite(times))
+    n_untimed = len(times) - len(timed_rows)
+    if n_untimed:
+        notes.append(f"Left out {counted(n_untimed, noun)} with no time.")
+    distinct_times, first_of_each = np.unique(times[timed_rows], return_index=True)
+    n_repeats = len(timed_rows) - len(distinct_times)
+    if n_repeats:
+        notes.append(f"Left out {counted(n_repeats, f'repeated {noun}')}.")
+    return distinct_times, timed_rows[first_of_each]
+
+
+def _tidy_rewards(
+    rewards: ArrayLike, free_rewards: ArrayLike | None, notes: list[str]
+) -> tuple[Floats, Bools]:
+    """Return the distinct times of the rewards in order, and whether each was free."""
+    times, rows = _event_times(rewards, "reward", notes)
+    if free_rewards is None:
+        return times, np.zeros(len(times), dtype=bool)
+    flags = as_flags(free_rewards, "free_rewards")
+    check_lengths(rewards=rewards, free_rewards=free_rewards)
+    return times, flags[rows] == 1
 
 
 def _sorted_by(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Return the table in the order of a column, which must hold a different number on each row."""
     values = as_floats(as_column(table[column], column), column)
-    blank = int(np.count_nonzero(~np.isfinite(values)))
-    if blank:
+    n_blank = int(np.count_nonzero(~np.isfinite(values)))
+    if n_blank:
         raise InputError(
-            f"{column} is blank or infinite on {counted(blank, 'row')}, so their order is unknown."
+            f"{column} is blank or infinite on {counted(n_blank, 'row')}, so their order is unknown."
         )
     distinct, order = np.unique(values, return_index=True)
-    if len(distinct) < len(values):
+    n_repeats = len(values) - len(distinct)
+    if n_repeats:
         raise InputError(
-            f"{column} repeats on {counted(len(values) - len(distinct), 'row')}, where a session has one row "
+            f"{column} repeats on {counted(n_repeats, 'row')}, where a session has one row "
             "an image. Does the table hold more than one session?"
         )
-    return (table.assign(time=values) if column == "time" else table).iloc[order]
+    if column == "time":
+        table = table.assign(time=values)  # It may have been given as text.
+    return table.iloc[order]
 
 
 def _inside_bouts(starts: Bools, ends: Bools) -> Bools:
     """Mark the images after a bout's start, up to its end, for a table that gives them as plain zeros."""
-    marks = np.flatnonzero(starts | ends)
-    first, last = marks[:-1], marks[1:]
-    spans = starts[first] & ends[last] & ~(ends[first] & starts[last])
-    return np.isnan(mark_bouts(first[spans], last[spans], len(starts))[0]) & ~starts
+    marked_images = np.flatnonzero(starts | ends)
+    first = marked_images[:-1]
+    last = marked_images[1:]
+    # A bout runs from a start to the next mark if that is an end, unless each image holds a whole bout.
+    both_whole = ends[first] & starts[last]
+    is_bout = starts[first] & ends[last] & ~both_whole
+    bout_start, _ = mark_bouts(first[is_bout], last[is_bout], len(starts))
+    return np.isnan(bout_start) & ~starts

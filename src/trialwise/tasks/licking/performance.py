@@ -12,9 +12,11 @@ from trialwise.tasks.licking.bouts import images_of
 from trialwise.tasks.licking.flags import table_flags
 from trialwise.tasks.licking.session import IMAGE_PERIOD, Session
 
-_ENGAGED_REWARD_RATE = 1 / 120  # Per second, like the next.
-_ENGAGED_BOUT_RATE = 0.1
-_SMOOTHING_SD = 60  # Images.
+_ENGAGED_REWARD_RATE = 1 / 120  # A mouse that gets more rewards a second than this is engaged.
+_ENGAGED_BOUT_RATE = 0.1  # So is one that starts more bouts a second than this.
+_SMOOTHING_SD = 60  # In images, of the Gaussian that smooths both rates.
+_SMOOTHING_REACH = 4 * _SMOOTHING_SD  # Where the Gaussian is cut off, on either side.
+_RATE_LIMITS = (0.01, 0.99)  # For d', which would be infinite at a rate of 0 or 1.
 # Seconds from a change to its free reward, which may be logged just before the screen shows the image.
 _FREE_REWARD_LAGS = (-0.25, 1.0)
 
@@ -45,12 +47,12 @@ class Performance:
         return pd.DataFrame([asdict(self)])
 
     def __str__(self) -> str:
-        def show(value: float, form: str) -> str:
-            return "unknown" if math.isnan(value) else format(value, form)
-
+        hit_rate = _formatted(self.hit_rate, ".1%")
+        false_alarm_rate = _formatted(self.false_alarm_rate, ".1%")
+        d_prime = _formatted(self.d_prime, ".2f")
         return (
-            f"hit rate {show(self.hit_rate, '.1%')}, false-alarm rate {show(self.false_alarm_rate, '.1%')}, "
-            f"d' {show(self.d_prime, '.2f')}, engaged on {self.fraction_engaged:.1%} of images"
+            f"hit rate {hit_rate}, false-alarm rate {false_alarm_rate}, "
+            f"d' {d_prime}, engaged on {self.fraction_engaged:.1%} of images"
         )
 
 
@@ -66,13 +68,17 @@ def performance(session: Session) -> Performance:
     hit rate 50.0%, false-alarm rate 25.0%, d' 0.67, engaged on 100.0% of images
     """
     flags = table_flags(session.table)
-    outcomes, is_change = flags["bout_start"], flags["is_change"]
-    rates = []
-    for images in (is_change & ~_near_free_reward(session), ~is_change):
-        scored = outcomes[images & ~np.isnan(outcomes)]
-        rates.append(float(scored.mean()) if len(scored) else math.nan)
-    hits, false_alarms = ndtri(np.clip(rates, 0.01, 0.99))
-    return Performance(rates[0], rates[1], float(hits - false_alarms), float(engaged(session).mean()))
+    bout_start = flags["bout_start"]
+    is_change = flags["is_change"]
+    hit_rate = _response_rate(bout_start[is_change & ~_near_free_reward(session)])
+    false_alarm_rate = _response_rate(bout_start[~is_change])
+    z_hits, z_false_alarms = ndtri(np.clip([hit_rate, false_alarm_rate], *_RATE_LIMITS))
+    return Performance(
+        hit_rate=hit_rate,
+        false_alarm_rate=false_alarm_rate,
+        d_prime=float(z_hits - z_false_alarms),
+        fraction_engaged=float(engaged(session).mean()),
+    )
 
 
 def engaged(session: Session) -> Bools:
@@ -88,12 +94,12 @@ def engaged(session: Session) -> Bools:
     >>> engaged(Session(quits))[[0, 900, 1200]].tolist()
     [True, True, False]
     """
-    rewards, bouts = rolling_rates(session)
-    return (rewards > _ENGAGED_REWARD_RATE) | (bouts > _ENGAGED_BOUT_RATE)
+    reward_rate, bout_rate = rolling_rates(session)
+    return (reward_rate > _ENGAGED_REWARD_RATE) | (bout_rate > _ENGAGED_BOUT_RATE)
 
 
 def rolling_rates(session: Session) -> tuple[Floats, Floats]:
-    """Rewards and bouts a second, around each image."""
+    """Return the rewards a second and the bouts a second, around each image."""
     bouts = table_flags(session.table)["bout_start"] == 1
     # Dividing by the smoothed time keeps the rates unbiased at the ends of the session.
     seconds = _smooth(np.full(len(bouts), IMAGE_PERIOD))
@@ -101,7 +107,11 @@ def rolling_rates(session: Session) -> tuple[Floats, Floats]:
 
 
 def rewards_by_image(session: Session) -> Ints:
-    """From the rewards' times; or else from a column `reward`, as in a saved table; or else one a hit."""
+    """Count the rewards on each image.
+
+    The count comes from the rewards' times; or else from a column `reward`, as in a saved table; or else
+    each hit counts as one.
+    """
     table = session.table
     if session.rewards is not None:
         images = images_of(np.asarray(session.rewards), onsets_of(session))
@@ -109,23 +119,37 @@ def rewards_by_image(session: Session) -> Ints:
     if "reward" in table and table["reward"].isin([0, 1, 2]).all():
         return table["reward"].to_numpy(np.int64)
     flags = table_flags(table)
-    return ((flags["bout_start"] == 1) & flags["is_change"]).astype(np.int64)
-
-
-def _smooth(counts: Floats | Ints | Bools) -> Floats:
-    reach = 4 * _SMOOTHING_SD
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / _SMOOTHING_SD) ** 2)
-    return np.convolve(counts, kernel)[reach:-reach]
+    is_hit = (flags["bout_start"] == 1) & flags["is_change"]
+    return is_hit.astype(np.int64)
 
 
 def onsets_of(session: Session) -> Floats:
+    """Return the time of each image, in seconds."""
     return session.table["time"].to_numpy(dtype=np.float64)
 
 
+def _response_rate(bout_start: Floats) -> float:
+    """Return the share of the scored images on which a bout starts, or NaN if none is scored."""
+    scored = bout_start[~np.isnan(bout_start)]
+    return float(scored.mean()) if len(scored) else math.nan
+
+
+def _smooth(counts: Floats | Ints | Bools) -> Floats:
+    """Return the sum of the counts around each image, weighted by a Gaussian."""
+    distances = np.arange(-_SMOOTHING_REACH, _SMOOTHING_REACH + 1)
+    gaussian = np.exp(-0.5 * (distances / _SMOOTHING_SD) ** 2)
+    return np.convolve(counts, gaussian)[_SMOOTHING_REACH:-_SMOOTHING_REACH]
+
+
 def _near_free_reward(session: Session) -> Bools:
+    """Return whether each image came with a free reward."""
     if session.rewards is None or session.free_rewards is None:
         return np.zeros(len(session.table), dtype=bool)
-    free = np.asarray(session.rewards)[np.asarray(session.free_rewards, dtype=bool)]
+    free_times = np.asarray(session.rewards)[np.asarray(session.free_rewards, dtype=bool)]
     onsets = onsets_of(session)
     soonest, latest = _FREE_REWARD_LAGS
-    return np.searchsorted(free, onsets + latest) > np.searchsorted(free, onsets + soonest)
+    return np.searchsorted(free_times, onsets + latest) > np.searchsorted(free_times, onsets + soonest)
+
+
+def _formatted(value: float, form: str) -> str:
+    return "unknown" if math.isnan(value) else format(value, form)

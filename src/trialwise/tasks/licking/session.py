@@ -54,10 +54,19 @@ class Session:
         return self.table.copy()
 
     def __repr__(self) -> str:
-        labels = ", ".join(filter(None, [self.mouse and f"mouse {self.mouse}", self.session_type]))
+        labels = []
+        if self.mouse:
+            labels.append(f"mouse {self.mouse}")
+        if self.session_type:
+            labels.append(self.session_type)
+        title = f"Session {self.name!r}"
+        if labels:
+            title += f" ({', '.join(labels)})"
+
         counts = [counted(len(self.table), "image")]
         for column, noun in [("is_change", "change"), ("is_omission", "omission"), ("bout_start", "bout")]:
             if column in self.table:
-                counts.append(counted(int((self.table[column] == 1).sum()), noun))
-        title = f"Session {self.name!r}" + (f" ({labels})" if labels else "")
-        return "\n  ".join([f"{title}: {', '.join(counts)}", *self.notes])
+                n_marked = int((self.table[column] == 1).sum())
+                counts.append(counted(n_marked, noun))
+        headline = f"{title}: {', '.join(counts)}"
+        return "\n  ".join([headline, *self.notes])

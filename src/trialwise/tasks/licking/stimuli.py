@@ -12,11 +12,13 @@ from trialwise.tasks.licking.clocks import check_units
 from trialwise.tasks.licking.flags import as_flags
 
 OMITTED = "omitted"  # The name that an omission has in place of an image's.
-_NAMELESS = -1
+_NAMELESS = -1  # The number of an image whose name is not given.
 _STRAY_GAP = 60.0  # A first image this many seconds before the next is no part of the task.
 
 
 class Stimuli(NamedTuple):
+    """The images of the task, in time order, and notes on what was odd about them."""
+
     onsets: Floats
     is_change: Bools
     is_omission: Bools
@@ -32,52 +34,52 @@ def tidy_stimuli(
 ) -> Stimuli:
     """Check and sort the stimuli. A flag counts where it is given; the names fill in the rest."""
     times = as_floats(as_column(onsets, "onsets"), "onsets")
+    if image_names is None:
+        images = np.full(len(times), _NAMELESS)
+        named_omitted = np.zeros(len(times), dtype=bool)
+    else:
+        images, named_omitted = _number_images(image_names)
     blank = np.full(len(times), np.nan)
-    images, named_omitted = (
-        (np.full(len(times), _NAMELESS), np.zeros(len(times), dtype=bool))
-        if image_names is None
-        else _number_images(image_names)
-    )
-    changes = blank if is_change is None else as_flags(is_change, "is_change")
-    omissions = blank if is_omission is None else as_flags(is_omission, "is_omission")
+    change_flags = blank if is_change is None else as_flags(is_change, "is_change")
+    omission_flags = blank if is_omission is None else as_flags(is_omission, "is_omission")
     check_lengths(
         onsets=times,
         image_names=None if image_names is None else images,
-        is_change=None if is_change is None else changes,
-        is_omission=None if is_omission is None else omissions,
+        is_change=None if is_change is None else change_flags,
+        is_omission=None if is_omission is None else omission_flags,
     )
-    omitted = named_omitted | (omissions == 1)
+    omitted = named_omitted | (omission_flags == 1)
 
-    empty = np.isnan(times) & np.isnan(changes) & np.isnan(omissions) & (images == _NAMELESS)
     notes: list[str] = []
-    rows = _in_time_order(
-        times, np.flatnonzero(~empty), np.column_stack([images, changes == 1, omitted]), notes
-    )
+    is_empty = np.isnan(times) & np.isnan(change_flags) & np.isnan(omission_flags) & (images == _NAMELESS)
+    rows = _in_time_order(np.flatnonzero(~is_empty), times)
+    content = np.column_stack([images, change_flags == 1, omitted])
+    rows = _without_repeats(rows, times, content, notes)
     check_units(times[rows])
-    rows = rows[_task_start(times[rows], omitted[rows], notes) :]
-    times, omitted = times[rows], omitted[rows]
+    first = _task_start(times[rows], omitted[rows], notes)
+    rows = rows[first:]
 
-    gaps = np.diff(times)
-    pauses = np.flatnonzero(gaps > LONGEST_LAG)
-    if len(pauses):
-        longest = gaps.argmax()
-        notes.append(
-            f"The stimuli have {counted(len(pauses), 'pause')}, the longest of {gaps[longest]:,.1f} s at "
-            f"{times[longest]:,.1f} s. Licks more than {LONGEST_LAG} s after an onset belong to no image."
-        )
-    return Stimuli(times, _find_changes(changes[rows], images[rows], omitted), omitted, rows, notes)
+    times = times[rows]
+    omitted = omitted[rows]
+    _note_pauses(times, notes)
+    changes = _find_changes(change_flags[rows], images[rows], omitted)
+    return Stimuli(onsets=times, is_change=changes, is_omission=omitted, rows=rows, notes=notes)
 
 
 def _number_images(image_names: ArrayLike) -> tuple[Ints, Bools]:
     """Number the images, whatever their letter case or stray spaces, and mark those named as omitted."""
     codes, names = factorised(image_names, "image_names")
-    keys = [*(str(name).strip().casefold() for name in names), ""]  # The code of a missing name is -1.
-    numbers = {key: number for number, key in enumerate(keys)} | {"": _NAMELESS}
-    return np.array([numbers[key] for key in keys])[codes], np.array([key == OMITTED for key in keys])[codes]
+    keys = [str(name).strip().casefold() for name in names]
+    keys.append("")  # For the code of a missing name, which is -1.
+    number_of_key = {key: number for number, key in enumerate(keys)}
+    number_of_key[""] = _NAMELESS
+    numbers = np.array([number_of_key[key] for key in keys])
+    is_omitted = np.array([key == OMITTED for key in keys])
+    return numbers[codes], is_omitted[codes]
 
 
-def _in_time_order(times: Floats, rows: Ints, content: Ints, notes: list[str]) -> Ints:
-    """Sort the rows by onset, keeping one of each repeated row."""
+def _in_time_order(rows: Ints, times: Floats) -> Ints:
+    """Return the rows sorted by onset, which each of them must have."""
     if not len(rows):
         raise InputError("The session has no images.")
     untimed = rows[~np.isfinite(times[rows])]
@@ -86,12 +88,19 @@ def _in_time_order(times: Floats, rows: Ints, content: Ints, notes: list[str]) -
             f"The onset is blank or infinite for {counted(len(untimed), 'image')}, first on row "
             f"{untimed[0] + 1:,}, so licks cannot be matched to images."
         )
-    rows = rows[np.argsort(times[rows], kind="stable")]
+    return rows[np.argsort(times[rows], kind="stable")]
+
+
+def _without_repeats(rows: Ints, times: Floats, content: Ints, notes: list[str]) -> Ints:
+    """Return the sorted rows with one for each onset. Those that share an onset must share their content."""
     repeats = np.flatnonzero(np.diff(times[rows]) == 0) + 1
-    clashes = repeats[(content[rows[repeats]] != content[rows[repeats - 1]]).any(axis=1)]
-    if len(clashes):
+    repeated_rows = rows[repeats]
+    rows_before = rows[repeats - 1]
+    differs = (content[repeated_rows] != content[rows_before]).any(axis=1)
+    if differs.any():
+        first_clash = repeated_rows[differs][0]
         raise InputError(
-            f"Different images share an onset, first at {times[rows[clashes[0]]]:,.3f} s. "
+            f"Different images share an onset, first at {times[first_clash]:,.3f} s. "
             "Does the table hold more than one session?"
         )
     if len(repeats):
@@ -101,10 +110,11 @@ def _in_time_order(times: Floats, rows: Ints, content: Ints, notes: list[str]) -
 
 def _task_start(times: Floats, omitted: Bools, notes: list[str]) -> int:
     """Find the first image of the task, past two known artefacts of Allen's tables."""
-    stray = np.diff(times, append=times[-1]) > _STRAY_GAP
-    if (omitted | stray).all():
+    is_stray = np.diff(times, append=times[-1]) > _STRAY_GAP
+    may_open_task = ~omitted & ~is_stray
+    if not may_open_task.any():
         raise InputError("Every image of the session is marked as omitted.")
-    first = int(np.argmin(omitted | stray))
+    first = int(np.argmax(may_open_task))
     if omitted[:first].any():
         notes.append("The stimuli open with an omission, before there is an image to omit; it was left out.")
     strays = np.flatnonzero(~omitted[:first])
@@ -114,15 +124,29 @@ def _task_start(times: Floats, omitted: Bools, notes: list[str]) -> int:
     return first
 
 
-def _find_changes(given: Floats, images: Ints, omitted: Bools) -> Bools:
-    """Where no flag is given, a change is an image that differs from the previous one shown."""
-    shown = np.flatnonzero(~omitted)
-    named = shown[images[shown] != _NAMELESS]
-    if np.isnan(given).all() and len(named) < len(shown):
+def _note_pauses(times: Floats, notes: list[str]) -> None:
+    """Add a note if any gap between images is so long that licks in it belong to none."""
+    gaps = np.diff(times)
+    n_pauses = int(np.count_nonzero(gaps > LONGEST_LAG))
+    if n_pauses:
+        longest = gaps.argmax()
+        notes.append(
+            f"The stimuli have {counted(n_pauses, 'pause')}, the longest of {gaps[longest]:,.1f} s at "
+            f"{times[longest]:,.1f} s. Licks more than {LONGEST_LAG} s after an onset belong to no image."
+        )
+
+
+def _find_changes(change_flags: Floats, images: Ints, omitted: Bools) -> Bools:
+    """Mark the changes. Where the flag is blank, a change is an image that differs from the last shown."""
+    is_blank = np.isnan(change_flags)
+    presented_rows = np.flatnonzero(~omitted)
+    named_rows = presented_rows[images[presented_rows] != _NAMELESS]
+    n_nameless = len(presented_rows) - len(named_rows)
+    if is_blank.all() and n_nameless:
         raise InputError(
             "Finding changes needs is_change or the name of every image, but is_change is absent or blank "
-            f"and there is no name for {counted(len(shown) - len(named), 'image')}."
+            f"and there is no name for {counted(n_nameless, 'image')}."
         )
     differs = np.zeros(len(images), dtype=bool)
-    differs[named[1:]] = np.diff(images[named]) != 0
-    return np.where(np.isnan(given), differs, given == 1)
+    differs[named_rows[1:]] = np.diff(images[named_rows]) != 0
+    return np.where(is_blank, differs, change_flags == 1)
