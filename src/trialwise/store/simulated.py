@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from numpy.typing import ArrayLike
 
 from trialwise.errors import InputError, listing
 from trialwise.readers.find import SIMULATED as MARKER
@@ -27,11 +28,16 @@ from trialwise.tasks.table.simulate import simulate_choices
 
 TRIALS = "trials.csv"
 _HEADING = b"Files of a study simulated by trialwise, each after its CRC-32. A rerun replaces these only.\n"
-_ENTRY = re.compile(r"([0-9a-f]{8}) ((?:m\d+_s\d+/)?[a-z_]+\.csv)")
+# A line of the marker. Only names that a study has are matched, so that no other file is ever removed.
+_ENTRY = re.compile(r"(?P<checksum>[0-9a-f]{8}) (?P<name>(?:m\d+_s\d+/)?[a-z_]+\.csv)")
+_EMPTY_CHECKSUM = 0  # The CRC-32 of no bytes.
 _METADATA = "metadata.csv"
 _TABLES = ("stimulus_presentations", "licks", "rewards", "true_weights")
 _IMAGE_DURATION = 0.2502  # Seconds.
 _REWARD_VOLUME = 0.007  # Millilitres.
+_DECIMALS = 5  # Of the times and weights that are worked out here.
+
+_Columns = dict[str, ArrayLike]
 
 
 def write_study(
@@ -67,25 +73,32 @@ def write_study(
     ...     sorted(path.name for path in write_study(folder, 2, 1, seed=0).glob("m*"))
     ['m001_s01', 'm002_s01', 'metadata.csv']
     """
-    if unknown := effects.keys() - {"group_effect", "type_effect", "extra_weights"}:
+    unknown = effects.keys() - {"group_effect", "type_effect", "extra_weights"}
+    if unknown:
         raise InputError(f"There is no setting {listing(unknown)}.")
-    sessions = simulated_sessions(n_mice, n_sessions, seed, **effects)  # type: ignore[arg-type]
-    grouped = effects.get("group_effect") is not None
+    sessions = simulated_sessions(
+        n_mice,
+        n_sessions,
+        seed,
+        group_effect=effects.get("group_effect"),
+        type_effect=effects.get("type_effect"),
+        extra_weights=effects.get("extra_weights"),
+    )
+    has_genotypes = effects.get("group_effect") is not None
+    header = "session,mouse,session_type,disengages"
+    if has_genotypes:
+        header += ",genotype"
+
     with _cleared(Path(out), [_METADATA], session_names(n_mice, n_sessions)) as folder:
-        metadata = ["session,mouse,session_type,disengages" + ",genotype" * grouped]
+        metadata_lines = [header]
         for session in sessions:
             for name, columns in _tables(session).items():
                 _write(folder, f"{session.name}/{name}.csv", _csv(columns))
-            labels = [
-                session.name,
-                session.mouse,
-                session.session_type,
-                not session.table["true_engaged"].all(),
-            ]
-            metadata.append(",".join(map(str, labels + [genotype_of(str(session.mouse))] * grouped)))
+            metadata_lines.append(_metadata_line(session, has_genotypes))
             if on_session is not None:
                 on_session(session)
-        _write(folder, _METADATA, "\n".join([*metadata, ""]).encode())
+        metadata = "\n".join(metadata_lines) + "\n"
+        _write(folder, _METADATA, metadata.encode())
     return folder
 
 
@@ -100,6 +113,7 @@ def write_choice_study(out: Path, *sizes: int, **options: Any) -> Path:
 
 @contextmanager
 def _cleared(folder: Path, files: list[str], sessions: Iterable[str]) -> Iterator[Path]:
+    """Make a folder ready for these files and sessions, and turn a failure to write into an `InputError`."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _clear(folder, files, sessions)
@@ -108,29 +122,30 @@ def _cleared(folder: Path, files: list[str], sessions: Iterable[str]) -> Iterato
         raise InputError(f"Cannot write the study to {folder}: {error}") from error
 
 
-def _clear(folder: Path, wanted: list[str], sessions: Iterable[str]) -> None:
+def _clear(folder: Path, files: list[str], sessions: Iterable[str]) -> None:
     """Remove the earlier study, once it is certain that the new one harms nothing else."""
     marker = folder / MARKER
     record = marker.read_bytes() if marker.exists() else b""
-    listed = {entry[2]: int(entry[1], 16) for entry in _ENTRY.finditer(record.decode(errors="replace"))}
-    our_folders = {name.partition("/")[0] for name in listed if "/" in name}
+    checksums = _checksums(record)
+    our_folders = {name.partition("/")[0] for name in checksums if "/" in name}
 
-    in_the_way = [MARKER] if record and not record.startswith(_HEADING) else []
-    # An empty file, whose checksum is 0, holds nothing to lose.
-    in_the_way += [name for name in listed if all(was_edited(folder / name, c) for c in (listed[name], 0))]
-    for session in sessions:
-        if session in our_folders:  # An interrupted run may have listed only some of its files.
-            wanted += [f"{session}/{name}.csv" for name in _TABLES]
-        elif not (folder / session).is_dir() or any((folder / session).iterdir()):
-            wanted.append(session)
-    in_the_way += [name for name in wanted if name not in listed and os.path.lexists(folder / name)]
+    in_the_way = []
+    if record and not record.startswith(_HEADING):
+        in_the_way.append(MARKER)
+    for name, checksum in checksums.items():
+        # An empty file holds nothing to lose.
+        if was_edited(folder / name, checksum) and was_edited(folder / name, _EMPTY_CHECKSUM):
+            in_the_way.append(name)
+    for name in files + _names_needed(folder, sessions, our_folders):
+        if name not in checksums and os.path.lexists(folder / name):
+            in_the_way.append(name)
     if in_the_way:
         raise InputError(
             f"{folder} holds files that trialwise did not write, or that have been edited since: "
             f"{listing(in_the_way)}. Nothing was changed. Move them, or choose another folder."
         )
 
-    for name in listed:
+    for name in checksums:
         (folder / name).unlink(missing_ok=True)
     for name in our_folders:
         with suppress(OSError):  # The folder stays if someone has put files of their own in it.
@@ -138,48 +153,85 @@ def _clear(folder: Path, wanted: list[str], sessions: Iterable[str]) -> None:
     marker.write_bytes(_HEADING)
 
 
+def _checksums(record: bytes) -> dict[str, int]:
+    """Return the checksum of each file that a marker lists, by its path within the study."""
+    entries = _ENTRY.finditer(record.decode(errors="replace"))
+    return {entry["name"]: int(entry["checksum"], 16) for entry in entries}
+
+
+def _names_needed(folder: Path, sessions: Iterable[str], our_folders: set[str]) -> list[str]:
+    """Return the paths within the study that must be free, or ours, for these sessions to be written."""
+    names = []
+    for session in sessions:
+        if session in our_folders:  # An interrupted run may have listed only some of its files.
+            names += [f"{session}/{table}.csv" for table in _TABLES]
+        elif not _is_empty_folder(folder / session):
+            names.append(session)
+    return names
+
+
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not any(path.iterdir())
+
+
 def _write(folder: Path, name: str, content: bytes) -> None:
-    """List the file first, so that a run killed at any point leaves nothing unaccounted for."""
+    """Write a file of the study. It is listed first, so that a killed run leaves nothing unaccounted for."""
     with (folder / MARKER).open("ab") as marker:
         marker.write(f"{zlib.crc32(content):08x} {name}\n".encode())
     write_whole(folder / name, content)
 
 
-def _tables(session: Session) -> dict[str, dict[str, Any]]:
-    table, licks, rewards = session.table, session.licks, session.rewards
-    assert licks is not None and rewards is not None and session.true_weights is not None
-    index, onsets = table["image_index"].to_numpy(), table["time"].to_numpy()
-    stimuli = {
+def _metadata_line(session: Session, with_genotype: bool) -> str:
+    """Return a session's row of `metadata.csv`."""
+    disengages = not session.table["true_engaged"].all()
+    line = f"{session.name},{session.mouse},{session.session_type},{disengages}"
+    if with_genotype:
+        line += f",{genotype_of(str(session.mouse))}"
+    return line
+
+
+def _tables(session: Session) -> dict[str, _Columns]:
+    """Return the columns of each table in a simulated session's folder, by the table's name."""
+    assert session.licks is not None
+    assert session.rewards is not None
+    assert session.free_rewards is not None
+    assert session.true_weights is not None
+    table = session.table
+    index = table["image_index"].to_numpy()
+    onsets = table["time"].to_numpy()
+
+    stimuli: _Columns = {
         "stimulus_presentations_id": index,
         "image_name": table["image_name"],
         "start_time": onsets,
-        "stop_time": np.round(onsets + _IMAGE_DURATION, 5),
-        "omitted": _words(table["is_omission"]),
-        "is_change": _words(table["is_change"]),
+        "stop_time": np.round(onsets + _IMAGE_DURATION, _DECIMALS),
+        "omitted": _as_words(table["is_omission"]),
+        "is_change": _as_words(table["is_change"]),
     }
-    lick_table = {"": np.arange(len(licks)), "timestamps": licks}
-    reward_table = {
-        "": np.arange(len(rewards)),
-        "volume": np.full(len(rewards), _REWARD_VOLUME),
-        "timestamps": rewards,
-        "auto_rewarded": _words(session.free_rewards),
+    # In an export, the column without a name is pandas' index.
+    licks: _Columns = {"": np.arange(len(session.licks)), "timestamps": session.licks}
+    rewards: _Columns = {
+        "": np.arange(len(session.rewards)),
+        "volume": np.full(len(session.rewards), _REWARD_VOLUME),
+        "timestamps": session.rewards,
+        "auto_rewarded": _as_words(session.free_rewards),
     }
-    truth = {
-        "image_index": index,
-        **dict(zip(STRATEGIES, np.round(session.true_weights.T, 5), strict=True)),
-        "engaged": _words(table["true_engaged"]),
-    }
-    return dict(zip(_TABLES, [stimuli, lick_table, reward_table, truth], strict=True))
+    true_weights: _Columns = {"image_index": index}
+    for strategy, weights in zip(STRATEGIES, session.true_weights.T, strict=True):
+        true_weights[strategy] = np.round(weights, _DECIMALS)
+    true_weights["engaged"] = _as_words(table["true_engaged"])
+    return dict(zip(_TABLES, [stimuli, licks, rewards, true_weights], strict=True))
 
 
-def _words(flags: Any) -> pa.Array:
+def _as_words(flags: ArrayLike) -> pa.Array:
     """Spell flags as pandas does."""
     return pa.array(["False", "True"]).take(np.asarray(flags, dtype=np.int8))
 
 
-def _csv(columns: dict[str, Any]) -> bytes:
-    """Arrow writes numbers many times faster than pandas does."""
+def _csv(columns: _Columns) -> bytes:
+    """Return the columns as CSV, through Arrow, which writes numbers many times faster than pandas does."""
+    header = ",".join(columns) + "\n"
     body = pa.BufferOutputStream()
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
     pyarrow.csv.write_csv(pa.table(columns), body, options)
-    return ",".join(columns).encode() + b"\n" + body.getvalue().to_pybytes()
+    return header.encode() + body.getvalue().to_pybytes()
