@@ -7,7 +7,7 @@ import pandas as pd
 
 from trialwise.arrays import Floats
 from trialwise.errors import InputError, PassiveSession, listing
-from trialwise.readers.grid import name_key
+from trialwise.readers.request import name_key
 from trialwise.readers.tables import UNNAMED
 from trialwise.tasks.licking.flags import as_flags
 

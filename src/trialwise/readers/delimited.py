@@ -1,10 +1,8 @@
-"""CSV and its relatives: find where the table starts, and let Arrow cut it into cells."""
+"""CSV and its relatives: let Arrow cut the table into cells, and refuse rows that are malformed."""
 
 import csv
-import io
 import re
-from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,87 +13,24 @@ from trialwise.arrays import Ints
 from trialwise.errors import InputError, counted, listing
 from trialwise.readers import limits
 from trialwise.readers.cells import is_blank
-from trialwise.readers.grid import HEADER_ROWS, TOTAL, Grid, Request, empty_rows, numbered, text_grid
+from trialwise.readers.grid import TOTAL, Grid, empty_rows, text_grid
 from trialwise.readers.numbers import Notation
+from trialwise.readers.request import Request
+from trialwise.readers.text_layout import LONGEST_ROW, SEPARATORS, Layout, as_utf8, find_layout, lines_of
 
-_SEPARATORS = ",;\t|"
-_LONGEST_ROW = 1 << 22
-_LABELS = pa.dictionary(pa.int32(), pa.string())
+_LABELS = pa.dictionary(pa.int32(), pa.string())  # Holds each different text once.
+_TAIL_BYTES = 10_000  # How far from the end the last row is looked for.
+_COUNTING_BYTES = 2**18  # Lines are counted in blocks of this size, which stay in the processor's cache.
+_END_OF_FILE = "\x1a"  # Old Windows programs put this on a last line of its own.
 
-
-class Layout(NamedTuple):
-    """Where the table starts in a text file, and how its rows are divided."""
-
-    separator: str
-    header: list[str]
-    header_row: int  # Counted from 1, as a spreadsheet shows it.
-    start: int  # The offset of the first byte below the header.
-    sample: list[list[str]]  # The first rows below the header that are not empty.
-
-    @property
-    def width(self) -> int:
-        """Fields in a row: a separator at the end may be on the header only, or on the other rows only."""
-        first = self.sample[0] if self.sample else self.header
-        shared = min(len(first), len(self.header))
-        differ = any(cell.strip() for cell in first[shared:] + self.header[shared:])
-        return len(self.header if differ else first)
+_ColumnTypes = dict[int, pa.DataType]  # The columns to read, by position.
 
 
-def as_utf8(data: bytes) -> bytes:
-    if data.isascii():
-        return data
-    import charset_normalizer
+class _Cells(NamedTuple):
+    """Some columns by position, and each row's number in the file."""
 
-    # A one-byte sample leaves the choice to which encoding is valid. Judged as prose, a table of numbers in
-    # UTF-8 can look more like Windows-1252, and its minus signs and accents would be garbled.
-    text = charset_normalizer.from_bytes(
-        data, steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-    ).best()
-    if text is None:
-        raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    return str(text).encode()
-
-
-def find_layout(data: bytes, request: Request) -> Layout:
-    """The separator is the one under which a row holds the columns asked for, so nothing is guessed."""
-    texts = [*islice(_lines(data[:_LONGEST_ROW]), 2 * HEADER_ROWS)]
-    head = "".join(texts)
-    if not head.strip(' \r\n"' + _SEPARATORS):
-        raise InputError("It is empty.")
-    declared = re.match(r'"?sep=([ -/:-@|\t])', texts[0], re.IGNORECASE)
-    separators = [declared[1]] if declared else [s for s in _SEPARATORS if s in head] or [",", " "]
-
-    def rows_under(separator: str, most: int) -> Iterator[tuple[list[str], tuple[str, int, int]]]:
-        reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
-        for number, row in enumerate(islice(reader, most), start=1):
-            yield row, (separator, number, reader.line_num)
-
-    if request.has_header:
-        # Spaces separate the fields of R's tables, but also the words of any title.
-        rows = [rows_under(s, HEADER_ROWS if s in _SEPARATORS else 2) for s in {*separators, " "}]
-        found = sorted(map(request.best_header, rows), key=lambda f: (f[1][0] == " ", f[1][1], -len(f[0])))
-        header, (separator, number, used) = request.best_header(found)
-        if "\0" in head and not request.is_header(header):
-            raise InputError("It is not a text table. Save it as CSV in UTF-8, as Parquet or as xlsx.")
-    else:
-        separator, number, used = separators[-1], *[int(bool(declared))] * 2
-    below = texts[used:]
-    if request.has_header and len(header) == 1:  # In a file of one column, a comma belongs to the number.
-        ending = next((line.rstrip("\r\n ")[-1] for line in below if line.strip()), " ")
-        separator = ending if ending in _SEPARATORS else "\t"
-    cells = csv.reader(below, delimiter=separator, skipinitialspace=True)
-    sample = [row for row in cells if "".join(row).strip()]
-    if not request.has_header:
-        header = numbered(len(sample[0]) if sample else 0)
-    elif _has_row_names(header, sample) and (separator in " \t" or below[0].startswith('"')):
-        header = ["", *header]
-    return Layout(separator, header, number, len("".join(texts[:used]).encode()), sample)
-
-
-def _has_row_names(header: list[str], sample: list[list[str]]) -> bool:
-    """R's write.table starts each row with a name of its own, and gives those no heading."""
-    longer = all(len(row) == len(header) + 1 and row[-1].strip() for row in sample[:HEADER_ROWS])
-    return longer and 0 < len({row[0] for row in sample}) == len(sample)
+    columns: dict[int, pa.ChunkedArray]
+    row_numbers: range | Ints
 
 
 def read_delimited(data: bytes, request: Request) -> Grid:
@@ -104,105 +39,166 @@ def read_delimited(data: bytes, request: Request) -> Grid:
     layout = find_layout(data, request)
     request = request.completed(layout.header)
     kinds = {i: request.kinds[name] for name, i in request.positions(layout.header).items()}
-    if len(data) > limits.MAX_ROWS:
+    if len(data) > limits.MAX_ROWS:  # A smaller file cannot have so many rows.
         limits.check_limit(_count_lines(data, layout.start), limits.MAX_ROWS, "rows")
-    gap = layout.separator.encode() + b" "
-    if gap in data[: layout.start or _LONGEST_ROW] and b'"' in data:
-        # Arrow sees a quote only at the very start of a field.
-        data = data[: layout.start] + re.sub(re.escape(gap) + b'+"', gap[:1] + b'"', data[layout.start :])
+    data = _without_spaces_before_quotes(data, layout)
 
-    named, labels = len(layout.header), ("labels", "outcomes")
-    types = {str(i): _LABELS if kinds.get(i) in labels else pa.string() for i in range(layout.width)}
-    # Whether a row is empty, a total or too long shows only in all of its fields.
-    whole = request.rest or layout.width > named or TOTAL.search(_last_line(data).decode(errors="replace"))
-    columns, rows = _cells(data, layout, {i: types[i] for i in types if whole or int(i) in kinds})
-    if len(columns) < layout.width and empty_rows(columns.values(), len(rows)).any():
-        columns, rows = _cells(data, layout, types)
-    for extra in range(named, layout.width):
-        if not (blank := is_blank(columns.pop(extra))).all():
-            raise InputError(f"Row {rows[blank.argmin()]} has more fields than the header's {named}.")
+    columns, row_numbers = _read_needed_columns(data, layout, kinds, request.rest)
+    n_titles = len(layout.header)
+    for i in range(n_titles, layout.width):
+        blank = is_blank(columns.pop(i))
+        if not blank.all():
+            raise InputError(
+                f"Row {row_numbers[blank.argmin()]} has more fields than the header's {n_titles}."
+            )
 
-    numeric = {i for i, kind in kinds.items() if kind in ("numbers", "scores", "either")}
-    notation = Notation.of(layout.sample, numeric, point_is_usual=layout.separator in ", " or named == 1)
-    return text_grid(request, layout.header, columns, rows, notation)
+    number_columns = {i for i, kind in kinds.items() if kind in ("numbers", "scores", "either")}
+    point_is_usual = layout.separator in (",", " ") or n_titles == 1
+    notation = Notation.of(layout.sample, number_columns, point_is_usual)
+    return text_grid(request, layout.header, columns, row_numbers, notation)
 
 
-def _cells(
-    data: bytes, layout: Layout, types: dict[str, pa.DataType], threads: bool = True
-) -> tuple[dict[int, pa.ChunkedArray], range | Ints]:
-    """Some columns by position, and each row's number in the file."""
-    odd = []
+def _without_spaces_before_quotes(data: bytes, layout: Layout) -> bytes:
+    """Turn `a, "b"` into `a,"b"` below the header: Arrow sees a quote only at the very start of a field."""
+    separator = layout.separator.encode()
+    spaced_separator = separator + b" "
+    # The header shows whether the file is written with such spaces. Without one, the first rows do.
+    top = data[: layout.start] if layout.start else data[:LONGEST_ROW]
+    if spaced_separator not in top or b'"' not in data:
+        return data
+    body = re.sub(re.escape(spaced_separator) + b'+"', separator + b'"', data[layout.start :])
+    return data[: layout.start] + body
+
+
+def _read_needed_columns(data: bytes, layout: Layout, kinds: dict[int, str], rest: bool) -> _Cells:
+    """Read the columns asked for, or all of them if a row may be too long, a total or empty.
+
+    Whether a row is any of those shows only in all of its fields.
+    """
+    all_columns = {}
+    for i in range(layout.width):
+        all_columns[i] = _LABELS if kinds.get(i) in ("labels", "outcomes") else pa.string()
+    may_be_too_long = layout.width > len(layout.header)
+    if rest or may_be_too_long or TOTAL.search(_last_line(data).decode(errors="replace")):
+        return _read_cells(data, layout, all_columns)
+
+    asked_columns = {i: column_type for i, column_type in all_columns.items() if i in kinds}
+    cells = _read_cells(data, layout, asked_columns)
+    if len(asked_columns) < layout.width and empty_rows(cells.columns.values(), len(cells.row_numbers)).any():
+        return _read_cells(data, layout, all_columns)
+    return cells
+
+
+def _read_cells(data: bytes, layout: Layout, types: _ColumnTypes) -> _Cells:
+    """Read some columns. A row with the wrong number of fields is skipped if it is empty, or else refused."""
+    has_quotes = data.find(b'"', layout.start) >= 0
+    odd_rows: list[arrow_csv.InvalidRow] = []
+    try:
+        table = _parse(data, layout, types, has_quotes, odd_rows)
+    except pa.ArrowInvalid:
+        if has_quotes:  # An open quote is the likelier cause, and the one to report.
+            _check_quotes(data, layout)
+        if not odd_rows:
+            raise
+        raise InputError(_odd_row_fault(odd_rows[-1], layout)) from None
+
+    n_rows = len(table) + len(odd_rows)
+    if has_quotes and _may_have_open_quote(data, layout, n_rows):
+        _check_quotes(data, layout)
+    columns = {i: table[str(i)] for i in types}
+    first_row = layout.header_row + 1
+    row_numbers = range(first_row, first_row + n_rows)
+    if odd_rows:
+        return _Cells(columns, np.delete(row_numbers, [row.number - 1 for row in odd_rows]))
+    return _Cells(columns, row_numbers)
+
+
+def _parse(
+    data: bytes, layout: Layout, types: _ColumnTypes, has_quotes: bool, odd_rows: list[arrow_csv.InvalidRow]
+) -> pa.Table:
+    """Return the columns, each named by its position.
+
+    Rows with the wrong number of fields are added to `odd_rows`. The first that is not empty raises
+    `ArrowInvalid`.
+    """
+    named_types = {str(i): column_type for i, column_type in types.items()}
+    end = _end_of_rows(data)
+    if end <= layout.start:
+        return pa.schema(named_types).empty_table()
 
     def on_odd_row(row: arrow_csv.InvalidRow) -> str:
-        odd.append(row)
-        return "error" if row.text.replace(layout.separator, "").strip().strip('"\x1a') else "skip"
+        odd_rows.append(row)
+        content = row.text.replace(layout.separator, "").strip().strip('"' + _END_OF_FILE)
+        return "error" if content else "skip"
 
-    quoted = data.find(b'"', layout.start) >= 0
-    threads &= len(data) > _LONGEST_ROW
-    table, fault = pa.schema(types).empty_table(), None
-    try:
-        if _end(data) > layout.start:
-            table = arrow_csv.read_csv(
-                pa.BufferReader(pa.py_buffer(data)[layout.start : _end(data)]),
-                arrow_csv.ReadOptions(
-                    column_names=list(map(str, range(layout.width))),
-                    block_size=_LONGEST_ROW,
-                    use_threads=threads,
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=layout.separator,
-                    newlines_in_values=quoted,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=None if threads else on_odd_row,
-                ),
-                arrow_csv.ConvertOptions(column_types=types, include_columns=list(types), check_utf8=False),
-            )
-    except pa.ArrowInvalid as error:
-        fault = error
-    if fault and threads:  # Threads lose the row numbers.
-        return _cells(data, layout, types, threads=False)
-    if quoted:
-        _check_quotes(data, layout, None if fault else len(table) + len(odd))
-    if fault and not odd:
-        raise fault
-    if fault:
-        raise InputError(
-            f"Row {layout.header_row + odd[-1].number} has {counted(odd[-1].actual_columns, 'field')} where "
-            f"{layout.width} are expected: {listing([odd[-1].text])}. "
-            f"Was the file cut short, or does a value hold {layout.separator!r} without quotes?"
+    def read(use_threads: bool) -> pa.Table:
+        return arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data)[layout.start : end]),
+            arrow_csv.ReadOptions(
+                column_names=[str(i) for i in range(layout.width)],
+                block_size=LONGEST_ROW,
+                use_threads=use_threads,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=layout.separator,
+                newlines_in_values=has_quotes,
+                ignore_empty_lines=False,
+                invalid_row_handler=None if use_threads else on_odd_row,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=named_types, include_columns=list(named_types), check_utf8=False
+            ),
         )
-    rows = range(layout.header_row + 1, layout.header_row + 1 + len(table) + len(odd))
-    columns = {int(name): table[name] for name in types}
-    return columns, np.delete(rows, [row.number - 1 for row in odd]) if odd else rows
+
+    if len(data) > LONGEST_ROW:  # Each thread takes a block of that size.
+        # Threads lose the row numbers, so a file with any odd row is read again without them.
+        with suppress(pa.ArrowInvalid):
+            return read(use_threads=True)
+    return read(use_threads=False)
 
 
-def _check_quotes(data: bytes, layout: Layout, rows: int | None) -> None:
+def _odd_row_fault(row: arrow_csv.InvalidRow, layout: Layout) -> str:
+    """Say that a row has the wrong number of fields."""
+    return (
+        f"Row {layout.header_row + row.number} has {counted(row.actual_columns, 'field')} where "
+        f"{layout.width} are expected: {listing([row.text])}. "
+        f"Was the file cut short, or does a value hold {layout.separator!r} without quotes?"
+    )
+
+
+def _may_have_open_quote(data: bytes, layout: Layout, n_rows: int) -> bool:
+    """Return whether some row spans several lines, or the last line has an odd number of quotes."""
+    return n_rows != _count_lines(data, layout.start) or _last_line(data).count(b'"') % 2 == 1
+
+
+def _check_quotes(data: bytes, layout: Layout) -> None:
     """Refuse a quote that is left open, which would swallow the rows below it in silence."""
-    if rows == _count_lines(data, layout.start) and _last_line(data).count(b'"') % 2 == 0:
-        return
-    number = layout.header_row
+    row_number = layout.header_row + 1
     try:
-        for _ in csv.reader(_lines(data[layout.start :]), delimiter=layout.separator, strict=True):
-            number += 1
+        for _ in csv.reader(lines_of(data[layout.start :]), delimiter=layout.separator, strict=True):
+            row_number += 1
     except csv.Error:
-        raise InputError(f'Row {number + 1} opens a quote (") that does not close with its field.') from None
-
-
-def _lines(data: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(data), "utf-8", errors="replace", newline="")
+        raise InputError(f'Row {row_number} opens a quote (") that does not close with its field.') from None
 
 
 def _last_line(data: bytes) -> bytes:
-    return b"".join(data[-10_000:].rstrip(b" \r\n" + _SEPARATORS.encode()).splitlines()[-1:])
+    """Return the last line that holds anything but spaces and separators."""
+    tail = data[-_TAIL_BYTES:].rstrip(b" \r\n" + SEPARATORS.encode())
+    lines = tail.splitlines()
+    return lines[-1] if lines else b""
 
 
-def _end(data: bytes) -> int:
-    """The offset of the end of the last row, without the empty lines below it."""
-    tail = data[-10_000:]
-    return len(data) - len(tail) + len(tail.rstrip(b"\r\n"))
+def _end_of_rows(data: bytes) -> int:
+    """Return the offset of the end of the last row, without the empty lines below it."""
+    tail = data[-_TAIL_BYTES:]
+    n_trailing_bytes = len(tail) - len(tail.rstrip(b"\r\n"))
+    return len(data) - n_trailing_bytes
 
 
 def _count_lines(data: bytes, start: int) -> int:
-    ending, body = ord("\n" if b"\n" in data else "\r"), np.frombuffer(data, np.uint8)[start : _end(data)]
-    parts = np.array_split(body, 1 + len(body) // 2**18)
-    return 1 + sum(int(np.count_nonzero(part == ending)) for part in parts)
+    """Count the lines from an offset to the end of the last row."""
+    line_ending = ord("\n") if b"\n" in data else ord("\r")
+    body = np.frombuffer(data, np.uint8)[start : _end_of_rows(data)]
+    blocks = np.array_split(body, 1 + len(body) // _COUNTING_BYTES)
+    n_endings = sum(int(np.count_nonzero(block == line_ending)) for block in blocks)
+    return n_endings + 1

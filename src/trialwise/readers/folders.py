@@ -8,7 +8,7 @@ import pandas as pd
 
 from trialwise.errors import InputError, listing
 from trialwise.readers.allen import STIMULUS_FLAGS, STIMULUS_TEXTS, read_flags, task_stimuli
-from trialwise.readers.grid import Request, name_key
+from trialwise.readers.request import Request, name_key
 from trialwise.readers.tables import TABLE_SUFFIXES, faults_of, kinds_of, read_request, read_table
 from trialwise.tasks.licking.events import session_from_events
 from trialwise.tasks.licking.session import Session

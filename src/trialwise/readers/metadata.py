@@ -11,7 +11,7 @@ import pandas as pd
 from trialwise.errors import InputError, counted, listing, no_such_column, warn
 from trialwise.labels import MISSING, cell_text, folded, merged_labels, tidy_label
 from trialwise.readers.find import Source, as_roots, is_metadata
-from trialwise.readers.grid import name_key
+from trialwise.readers.request import name_key
 from trialwise.readers.sessions import plain_name, printable
 from trialwise.readers.tables import UNNAMED, StrPath, has_column, read_table
 

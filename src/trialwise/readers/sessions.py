@@ -6,7 +6,7 @@ from pathlib import Path
 from trialwise.errors import InputError
 from trialwise.readers.allen import read_flags
 from trialwise.readers.folders import read_folder, session_tables
-from trialwise.readers.grid import Request
+from trialwise.readers.request import Request
 from trialwise.readers.tables import StrPath, faults_of, has_column, kinds_of, read_request
 from trialwise.tasks.licking.events import session_from_table
 from trialwise.tasks.licking.session import Session

@@ -2,32 +2,40 @@
 
 import csv
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from trialwise.errors import InputError
 from trialwise.labels import CASES
-from trialwise.outcomes import label_key
-from trialwise.readers import cells, delimited, limits, numbers
-from trialwise.readers.grid import Grid, Request
+from trialwise.readers import limits
+from trialwise.readers.cells import is_blank
+from trialwise.readers.delimited import read_delimited
+from trialwise.readers.grid import Grid
+from trialwise.readers.kinds import Column, read_column, read_other_column
+from trialwise.readers.numbers import BadCell
+from trialwise.readers.request import Request
+from trialwise.readers.text_layout import as_utf8, find_layout
 
 StrPath = str | os.PathLike[str]
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
-UNNAMED = "Unnamed: "
+UNNAMED = "Unnamed: "  # A column without a heading is named this and its position, as in pandas.
 
-_WORKBOOK, _PARQUET = b"PK\x03\x04", b"PAR1"
+# A file's format is known by the bytes that it starts with.
+_SIGNATURE_BYTES = 4
+_WORKBOOK = b"PK\x03\x04"
+_PARQUET = b"PAR1"
 _NOT_TABLES = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as xlsx or CSV",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
     b"\x89HDF": "an HDF5 or NWB file, not a table",
 }
+
+_TOP_BYTES = 1 << 16  # How much of a text file is read to see whether it has a column.
+_MANY_ROWS = 1_000_000  # Beyond this, the memory that parsing took is worth giving back.
 
 
 def read_table(
@@ -96,49 +104,62 @@ def read_table(
     1   0.80     7
     """
     kinds = kinds_of(numbers=numbers, scores=scores, labels=labels, either=either, ids=ids, outcomes=outcomes)
-    return read_request(path, Request(kinds, frozenset(_names(optional)), rest, header, case, _names(na)))
+    request = Request(
+        kinds,
+        optional=frozenset(_as_list(optional)),
+        rest=rest,
+        has_header=header,
+        case=case,
+        blanks=_as_list(na),
+    )
+    return read_request(path, request)
 
 
 def kinds_of(**asked: Iterable[str]) -> dict[str, str]:
-    """Each column's kind, from each kind's columns."""
+    """Return each column's kind, given each kind's columns."""
     kinds: dict[str, str] = {}
     for kind, names in asked.items():
-        for name in _names(names):
-            if kinds.setdefault(name, kind) != kind:
+        for name in _as_list(names):
+            if name in kinds and kinds[name] != kind:
                 raise InputError(f"The column {name!r} is given in two roles. Use it in one, or copy it.")
+            kinds[name] = kind
     return kinds
 
 
 def read_request(path: StrPath, request: Request) -> pd.DataFrame:
+    """Read what a request asks for from a file: `read_table`, with its arguments gathered."""
     if request.case not in CASES:
         raise InputError(f"case= must be 'keep' or 'fold', not {request.case!r}.")
     path = Path(path)
     with faults_of(path):
-        frame = _convert(_read_grid(path, request))
-    if len(frame) > 1_000_000:  # Arrow would keep its parsing memory, which NumPy is about to need.
+        frame = _as_frame(_read_grid(path, request))
+    if len(frame) > _MANY_ROWS:  # Arrow would keep its parsing memory, which NumPy is about to need.
         pa.default_memory_pool().release_unused()
     return frame
 
 
 def has_column(path: Path, name: str) -> bool:
-    """Whether a table has this column. Only the top of a text file is read."""
+    """Return whether a table has this column. Only the top of a text file is read."""
     request = Request({name: "ids"})
     with faults_of(path):
         with path.open("rb") as file:
-            top = file.read(1 << 16)
+            top = file.read(_TOP_BYTES)
         if top.startswith(_WORKBOOK):
             from trialwise.readers.workbooks import sheet_headers
 
-            return any(map(request.is_header, sheet_headers(path, request)))
+            return any(request.is_header(header) for header in sheet_headers(path, request))
         if top.startswith(_PARQUET):
             from trialwise.readers.parquet import parquet_header
 
             return request.is_header(parquet_header(path))
-        if len(top) == 1 << 16:  # Cut between characters: before a digit or line end, at an even offset.
-            top = top[: next((i for i in range(len(top) - 2, 0, -2) if top[i] < 64), 0)]
-        text = delimited.as_utf8(top)
-        mentioned = name.split("_")[0].encode() in text.lower()  # Spares most files the search for a header.
-        return mentioned and request.is_header(delimited.find_layout(text, request).header)
+
+        if len(top) == _TOP_BYTES:
+            top = _cut_between_characters(top)
+        text = as_utf8(top)
+        first_word = name.split("_")[0]
+        if first_word.encode() not in text.lower():  # Spares most files the search for a header.
+            return False
+        return request.is_header(find_layout(text, request).header)
 
 
 @contextmanager
@@ -153,19 +174,35 @@ def faults_of(path: Path) -> Iterator[None]:
     except MemoryError:
         raise InputError(f"{path.name}: It does not fit in this computer's memory.") from None
     except (OSError, pa.ArrowException, csv.Error, UnicodeError, OverflowError) as error:
-        cause = getattr(error, "strerror", None) or f"it may be damaged or cut short ({error})"
-        raise InputError(f"{path.name or path}: It cannot be read: {cause}.") from None
+        if isinstance(error, OSError) and error.strerror:
+            cause = error.strerror
+        else:
+            cause = f"it may be damaged or cut short ({error})"
+        name = path.name if path.name else str(path)  # A path such as '.' has no name.
+        raise InputError(f"{name}: It cannot be read: {cause}.") from None
 
 
-def _names(names: Iterable[str]) -> list[str]:
+def _as_list(names: Iterable[str]) -> list[str]:
+    """Return the names as a list. A bare string is one name."""
     return [names] if isinstance(names, str) else list(names)
 
 
+def _cut_between_characters(text: bytes) -> bytes:
+    """Shorten the top of a file so that it ends with a whole character, whatever its encoding."""
+    # A byte below '@', such as a digit or a line end, is never inside a character of UTF-8. In UTF-16,
+    # characters start at even offsets.
+    for offset in range(len(text) - 2, 0, -2):
+        if text[offset] < ord("@"):
+            return text[:offset]
+    return b""
+
+
 def _read_grid(path: Path, request: Request) -> Grid:
+    """Read a file's cells, in the format that its first bytes show."""
     size = path.stat().st_size
     if path.is_file():  # A pipe can be read only once, and is taken to be text.
         with path.open("rb") as file:
-            start = file.read(4)
+            start = file.read(_SIGNATURE_BYTES)
         if start == _WORKBOOK:
             from trialwise.readers.workbooks import read_workbook
 
@@ -174,70 +211,49 @@ def _read_grid(path: Path, request: Request) -> Grid:
             from trialwise.readers.parquet import read_parquet
 
             return read_parquet(path, request)
-        for signature, what in _NOT_TABLES.items():
+        for signature, description in _NOT_TABLES.items():
             if start.startswith(signature):
-                raise InputError(f"It is {what}.")
+                raise InputError(f"It is {description}.")
     limits.check_limit(size, limits.MAX_BYTES, "bytes")
-    return delimited.read_delimited(path.read_bytes(), request)
+    return read_delimited(path.read_bytes(), request)
 
 
-def _convert(grid: Grid) -> pd.DataFrame:
-    request = grid.request
-    positions = request.positions(grid.header)
-    columns: dict[str, Any] = {}
+def _as_frame(grid: Grid) -> pd.DataFrame:
+    """Return the columns asked for or, if the rest are wanted too, all of them in the file's order."""
+    positions = grid.request.positions(grid.header)
+    columns = _read_asked_columns(grid, positions)
+    if grid.request.rest:
+        for i in sorted(grid.columns.keys() - positions.values()):
+            title = grid.header[i].strip()
+            if not title and is_blank(grid.columns[i]).all():
+                continue
+            name = _unused_name(title, i, taken=columns)
+            columns[name] = read_other_column(grid.columns[i], grid)
+            positions[name] = i
+        in_file_order = sorted(columns, key=lambda name: positions[name])
+        columns = {name: columns[name] for name in in_file_order}
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(grid.row_numbers)), copy=False)
+
+
+def _read_asked_columns(grid: Grid, positions: dict[str, int]) -> dict[str, Column]:
+    """Read each column as its kind. Raise with the fault of every column that has one."""
+    columns = {}
     faults = []
     for name, i in positions.items():
         try:
-            columns[name] = _convert_column(grid.columns[i], name, grid)
-        except numbers.BadCell as bad:
-            faults.append(f"Column {name!r}, row {grid.row_numbers[bad.position]}: {bad.fault}")
+            columns[name] = read_column(grid.columns[i], name, grid)
+        except BadCell as bad_cell:
+            faults.append(f"Column {name!r}, row {grid.row_numbers[bad_cell.position]}: {bad_cell.fault}")
         except InputError as error:
             faults.append(f"Column {name!r}: {error}")
     if faults:
         raise InputError(" ".join(faults))
-    if request.rest:
-        for i in sorted(grid.columns.keys() - positions.values()):
-            stem = grid.header[i].strip()
-            if stem or not cells.is_blank(grid.columns[i]).all():
-                name = stem or f"{UNNAMED}{i}"
-                while name in columns:
-                    name += f" ({i + 1})"
-                columns[name], positions[name] = _other_column(grid.columns[i], grid), i
-        columns = {name: columns[name] for name in sorted(columns, key=positions.__getitem__)}
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(grid.row_numbers)), copy=False)
+    return columns
 
 
-def _convert_column(column: pa.ChunkedArray, name: str, grid: Grid) -> Any:
-    kind, case, blanks = grid.request.kinds[name], grid.request.case, grid.request.blanks
-    if kind == "order":  # Numbers, or else dates and the like as they were written.
-        with suppress(numbers.BadCell, numbers.MostlyWords):
-            return numbers.as_numbers(column, grid.notation, words_allowed=True)
-    if kind in ("ids", "order"):
-        return cells.as_text(column, strip=True)
-    if kind == "outcomes":
-        return cells.as_labels(column, blanks=[*blanks, *cells.NO_NUMBER])
-    if kind == "labels":
-        return cells.as_labels(column, case, name, blanks)
-    if blanks and not cells.is_numeric(column.type):
-        column = numbers.without(pc.utf8_trim_whitespace(cells.as_strings(column)), blanks)
-    try:
-        values: Any = (
-            numbers.as_scores(column, grid.notation)
-            if kind == "scores"
-            else numbers.as_numbers(column, grid.notation, words_allowed=kind == "either")
-        )
-    except numbers.MostlyWords:
-        return cells.as_labels(column, case, name, most=limits.MAX_PREDICTOR_LABELS)
-    # Arrow lends its memory read-only, and a caller may well edit the table.
-    values = values.copy() if isinstance(values, np.ndarray) and not values.flags.writeable else values
-    for blank in map(label_key, blanks):
-        if isinstance(blank, float):
-            values[values == blank] = np.nan
-    return values
-
-
-def _other_column(column: pa.ChunkedArray, grid: Grid) -> Any:
-    if grid.request.numbers_in_rest:
-        with suppress(numbers.BadCell, numbers.MostlyWords):
-            return numbers.as_numbers(column, grid.notation, words_allowed=True)
-    return cells.as_text(column)
+def _unused_name(title: str, position: int, taken: Container[str]) -> str:
+    """Return a name for a column that was not asked for, whose title may be blank or repeat another's."""
+    name = title if title else f"{UNNAMED}{position}"
+    while name in taken:
+        name += f" ({position + 1})"
+    return name

@@ -11,7 +11,7 @@ import pandas as pd
 
 from trialwise.errors import InputError
 from trialwise.labels import cell_text, merged_labels
-from trialwise.readers.grid import Request, name_key
+from trialwise.readers.request import Request, name_key
 from trialwise.readers.sessions import plain_name, printable
 from trialwise.readers.tables import UNNAMED, read_request
 from trialwise.terms.formula import mentioned, parse_terms

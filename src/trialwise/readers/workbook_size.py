@@ -4,48 +4,92 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from string import digits
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, iterparse
 
 from trialwise.errors import InputError
 from trialwise.readers import limits
 
+_WORKBOOK = "xl/workbook.xml"
+_SHARED_TEXTS = "xl/sharedstrings.xml"  # Each different text once. A cell holds its number in this list.
+_SHEETS = "xl/worksheets/"
+# No real number or column name is longer than these, and a damaged one could take long to convert.
+_MOST_DIGITS = 12
+_MOST_LETTERS = 9
+_SAVE_AS_CSV = "Save it as CSV."
+
+
+class _SheetSize(NamedTuple):
+    """What one sheet takes once it is read."""
+
+    n_cells: int  # From A1 to the furthest row and column in use.
+    text_bytes: int  # Of the shared texts, counted once for each cell that holds one.
+
 
 def check_size(path: Path) -> None:
+    """Raise unless the file is an xlsx workbook that is within the limits."""
     with zipfile.ZipFile(path) as archive:
-        parts = {part.filename.lower(): part for part in archive.infolist()}
-        if "xl/workbook.xml" not in parts:
+        members = {member.filename.lower(): member for member in archive.infolist()}
+        if _WORKBOOK not in members:
             raise InputError("It is a zip archive, but not an xlsx workbook. Save the table as CSV or xlsx.")
-        size, fix = sum(part.file_size for part in parts.values()), "Save it as CSV."
-        limits.check_limit(size, limits.MAX_WORKBOOK_BYTES, "bytes when decompressed", fix)
-        shared = (
-            _elements(archive, parts["xl/sharedstrings.xml"], "si") if "xl/sharedstrings.xml" in parts else ()
-        )
-        text_sizes = [sum(map(len, text.itertext())) for text in shared]
-        for name in (name for name in parts if name.startswith("xl/worksheets/") and name.endswith(".xml")):
-            height, columns = 0, {""}
-            # A cell that is only formatted has no children, and takes no room.
-            for cell in (cell for row in _elements(archive, parts[name], "row") for cell in row if len(cell)):
-                letters = (place := cell.get("r", "")).rstrip(digits)
-                columns.add(letters)
-                height = max(height, int(place[len(letters) :][:12] or 0))
-                if cell.get("t") == "s" and (number := (cell[-1].text or "").strip()[:12]).isdecimal():
-                    size += sum(text_sizes[int(number) : int(number) + 1])
-            limits.check_limit(size, 2 * limits.MAX_WORKBOOK_BYTES, "bytes of text", fix)
+        size = sum(member.file_size for member in members.values())
+        limits.check_limit(size, limits.MAX_WORKBOOK_BYTES, "bytes when decompressed", _SAVE_AS_CSV)
+
+        text_sizes = []
+        if _SHARED_TEXTS in members:
+            for text in _elements(archive, members[_SHARED_TEXTS], "si"):
+                text_sizes.append(len("".join(text.itertext())))
+        for name, member in members.items():
+            if not (name.startswith(_SHEETS) and name.endswith(".xml")):
+                continue
+            sheet = _measure_sheet(_elements(archive, member, "row"), text_sizes)
+            size += sheet.text_bytes
+            limits.check_limit(size, 2 * limits.MAX_WORKBOOK_BYTES, "bytes of text", _SAVE_AS_CSV)
             limits.check_limit(
-                height * max(map(_column_number, columns)),
+                sheet.n_cells,
                 limits.MAX_SHEET_CELLS,
                 "cells in a sheet's used range",
                 "Delete any stray cells far from the table, or save it as CSV.",
             )
 
 
-def _elements(archive: zipfile.ZipFile, part: zipfile.ZipInfo, tag: str) -> Iterator[Element]:
-    with archive.open(part) as file:
+def _measure_sheet(rows: Iterator[Element], text_sizes: list[int]) -> _SheetSize:
+    """Return a sheet's size, given its rows and the size of each shared text."""
+    height = 0
+    column_names = {""}  # That is column 0, for a sheet without cells.
+    text_bytes = 0
+    for row in rows:
+        for cell in row:
+            if len(cell) == 0:  # A cell that is only formatted has no children, and takes no room.
+                continue
+            address = cell.get("r", "")  # Such as 'AB12'.
+            column_name = address.rstrip(digits)
+            row_number = address.removeprefix(column_name)
+            column_names.add(column_name)
+            if row_number:
+                height = max(height, int(row_number[:_MOST_DIGITS]))
+
+            value = cell[-1].text
+            if cell.get("t") == "s" and value is not None:  # The value is the number of a shared text.
+                text_number = value.strip()[:_MOST_DIGITS]
+                if text_number.isdecimal() and int(text_number) < len(text_sizes):
+                    text_bytes += text_sizes[int(text_number)]
+    width = max(_column_number(name) for name in column_names)
+    return _SheetSize(n_cells=height * width, text_bytes=text_bytes)
+
+
+def _elements(archive: zipfile.ZipFile, member: zipfile.ZipInfo, tag: str) -> Iterator[Element]:
+    """Yield the XML elements with this tag, emptying each afterwards so that memory stays small."""
+    with archive.open(member) as file:
         for _, element in iterparse(file):
             if element.tag.endswith(tag):
                 yield element
                 element.clear()
 
 
-def _column_number(letters: str) -> int:
-    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1][:9]))
+def _column_number(name: str) -> int:
+    """Return 1 for 'A', 26 for 'Z', 27 for 'AA' and so on."""
+    number = 0
+    for letter in name.upper()[-_MOST_LETTERS:]:
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number
