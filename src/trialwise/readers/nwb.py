@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from trialwise.arrays import Floats, as_floats, check_lengths
 from trialwise.errors import InputError, PassiveSession
@@ -22,102 +23,89 @@ from trialwise.tasks.licking.clocks import UNFLASHED
 from trialwise.tasks.licking.events import session_from_events
 from trialwise.tasks.licking.session import Session
 
+# Where things are in the file.
 _LICKS = "processing/licking/licks/timestamps"
 _REWARDS = "processing/rewards/volume/timestamps"
-_FREE = "processing/rewards/autorewarded/data"
+_FREE_REWARDS = "processing/rewards/autorewarded/data"
 _MOUSE = "general/subject/subject_id"
-_TYPE = "session_description"
+_SESSION_TYPE = "session_description"
+_START_TIME = "session_start_time"
+
+_STATIC_GRATINGS = ("TRAINING_0_", "TRAINING_1_")  # How the types of the first sessions of training begin.
+
+_Columns = dict[str, NDArray[Any]]
 
 
 class _Reader:
     """An open file, and a count of what has been taken from it."""
 
     def __init__(self, file: h5py.File) -> None:
-        self.file, self.values, self.bytes = file, 0, 0
+        self.file = file
+        self.n_values = 0
+        self.n_bytes = 0
 
-    def array(self, key: str) -> Any:
-        """The dataset's values, or None if it is absent."""
-        if key not in self.file:
-            return None
+    def __contains__(self, key: str) -> bool:
+        return key in self.file
+
+    def array(self, key: str) -> NDArray[Any]:
+        """Return a dataset's values, unless they would take the count over a limit."""
         dataset = self.file[key]
         if not isinstance(dataset, h5py.Dataset) or dataset.size is None or dataset.ndim > 1:
             raise InputError(f"/{key} is not a list of values.")
-        self.values += dataset.size
-        self.bytes += max(dataset.size, *dataset.chunks or [0]) * dataset.dtype.itemsize
+        n_unpacked = dataset.size
+        if dataset.chunks:  # A whole chunk is unpacked, however little of it is in use.
+            n_unpacked = max(dataset.size, *dataset.chunks)
+        self.n_values += dataset.size
+        self.n_bytes += n_unpacked * dataset.dtype.itemsize
         fix = "Is this one session of the change-detection task?"
-        limits.check_limit(self.values, limits.MAX_NWB_VALUES, "values in its stimuli and events", fix)
-        limits.check_limit(self.bytes, limits.MAX_NWB_BYTES, "bytes of stimuli and events", fix)
+        limits.check_limit(self.n_values, limits.MAX_NWB_VALUES, "values in its stimuli and events", fix)
+        limits.check_limit(self.n_bytes, limits.MAX_NWB_BYTES, "bytes of stimuli and events", fix)
         return np.atleast_1d(dataset[()])
 
     def times(self, key: str) -> Floats:
-        """Times in seconds. A group of events is absent when there were none."""
-        values = self.array(key)
-        return np.empty(0) if values is None else as_floats(values, f"/{key}")
+        """Return times in seconds. A group of events is absent when there were none."""
+        if key not in self:
+            return np.empty(0)
+        return as_floats(self.array(key), f"/{key}")
 
     def text(self, key: str) -> str | None:
-        values = self.array(key)
-        text = cell_text(values.tolist()[0]).strip() if values is not None and len(values) else ""
+        """Return a dataset's first value as text, or None if it is absent or blank."""
+        if key not in self:
+            return None
+        values = self.array(key).tolist()
+        if not values:
+            return None
+        text = cell_text(values[0]).strip()
         return None if text in MISSING else text
 
-    def labels(self, key: str) -> Any:
-        values = self.array(key)
-        return None if values is None else np.asarray(as_labels(pa.chunked_array([pa.array(values)])))
+    def labels(self, key: str) -> NDArray[Any]:
+        """Return a dataset's values as labels, tidied as those of a table are."""
+        column = pa.chunked_array([pa.array(self.array(key))])
+        return np.asarray(as_labels(column))
 
-    def flags(self, key: str) -> Floats | None:
-        labels = self.labels(key)
-        return None if labels is None else read_flags(labels, f"/{key}")
-
-    def stimuli(self) -> pd.DataFrame:
-        """Join the tables of presentations, which differ in their columns."""
-        tables = []
-        for table in self.file.get("intervals", ()):
-            if not table.endswith("_presentations"):
-                continue
-            found = {name: self.labels(f"intervals/{table}/{name}") for name in STIMULUS_TEXTS}
-            found |= {name: self.flags(f"intervals/{table}/{name}") for name in STIMULUS_FLAGS}
-            columns = {name: values for name, values in found.items() if values is not None}
-            columns["start_time"] = self.times(f"intervals/{table}/start_time")
-            check_lengths(**{f"{table}/{name}": values for name, values in columns.items()})
-            if "image_name" in columns or "is_change" in columns:
-                columns = self._other_columns(f"intervals/{table}", columns) | columns
-            tables.append(pd.DataFrame(columns))
-        if not tables:
-            raise InputError("It has no /intervals/*_presentations table, so it is not an Allen session.")
-        # AllenSDK numbers the presentations of all tables together, in the order of their onsets.
-        return pd.concat(tables, ignore_index=True).sort_values("start_time", kind="stable")
-
-    def _other_columns(self, key: str, known: dict[str, Any]) -> dict[str, Any]:
-        """Those with one plain value a row."""
-        group, found = self.file[key], {}
-        for name, dataset in group.items():
-            ragged = f"{name}_index" in group or (name.endswith("_index") and name[:-6] in group)
-            if name in known or name == "id" or ragged or getattr(dataset, "ndim", 0) != 1:
-                continue
-            if len(dataset) == len(known["start_time"]) and dataset.dtype.kind in "biuf":
-                found[name] = self.array(f"{key}/{name}").astype(np.float64)
-            elif len(dataset) == len(known["start_time"]) and h5py.check_string_dtype(dataset.dtype):
-                found[name] = self.labels(f"{key}/{name}")
-        return found
+    def flags(self, key: str) -> Floats:
+        """Return a yes/no dataset as 1, 0 and NaN."""
+        return read_flags(self.labels(key), f"/{key}")
 
 
 def read_nwb(path: Path, name: str, open_loop: bool) -> Session:
     """Read a file of the 2021 or the 2023 imaging and behaviour release, or of the Neuropixels one."""
     with _opened(path) as reader:
-        mouse, session_type = reader.text(_MOUSE), reader.text(_TYPE)
-        # The 2021 release has no block names, and marks passive sessions only so.
-        if (session_type or "").casefold().endswith("_passive"):
-            raise PassiveSession(PASSIVE)
-        if (session_type or "").upper().startswith(("TRAINING_0_", "TRAINING_1_")):
-            raise PassiveSession(UNFLASHED)
-        stimuli = task_stimuli(reader.stimuli())
-        licks, rewards, free = reader.times(_LICKS), reader.times(_REWARDS), reader.flags(_FREE)
+        mouse = reader.text(_MOUSE)
+        session_type = reader.text(_SESSION_TYPE)
+        if session_type is not None:
+            _check_session_type(session_type)
+        stimuli = task_stimuli(_read_stimuli(reader))
+        licks = reader.times(_LICKS)
+        rewards = reader.times(_REWARDS)
+        is_free = reader.flags(_FREE_REWARDS) if _FREE_REWARDS in reader else None
         if not len(licks):
             raise InputError(f"It has no licks: /{_LICKS} is absent or empty.")
     return session_from_events(
         **stimuli,
         licks=licks,
         rewards=rewards,
-        free_rewards=free,
+        free_rewards=is_free,
         name=name,
         mouse=mouse,
         session_type=session_type,
@@ -126,28 +114,92 @@ def read_nwb(path: Path, name: str, open_loop: bool) -> Session:
 
 
 def nwb_labels(path: Path) -> dict[str, str | None]:
+    """Return the file's `mouse` and `session_type`, or nothing if it cannot be read."""
     try:
         with _opened(path) as reader:
-            return {"mouse": reader.text(_MOUSE), "session_type": reader.text(_TYPE)}
+            return {"mouse": reader.text(_MOUSE), "session_type": reader.text(_SESSION_TYPE)}
     except InputError:
         return {}
 
 
 def behaviour_key(path: Path) -> tuple[str | None, ...] | None:
-    """What the imaging files of one session have in common, or None if this file does not say."""
+    """Return what the imaging files of one session have in common, or None if this file does not say."""
     try:
         with _opened(path) as reader:
-            mouse, licks = reader.text(_MOUSE), reader.times(_LICKS)
+            mouse = reader.text(_MOUSE)
+            licks = reader.times(_LICKS)
             if len(licks):
                 return mouse, hashlib.sha256(licks.tobytes()).hexdigest()
-            key = mouse, reader.text("session_start_time"), reader.text(_TYPE)  # Passive, as a rule.
-            return key if all(key) else None
+            # A session without licks, which as a rule is passive, is known by its labels.
+            labels = (mouse, reader.text(_START_TIME), reader.text(_SESSION_TYPE))
+            return None if None in labels else labels
     except InputError:  # Reading the session will report it.
         return None
 
 
+def _check_session_type(session_type: str) -> None:
+    """Raise if a session of this type has nothing to fit."""
+    # The 2021 release has no block names, and marks passive sessions only so.
+    if session_type.casefold().endswith("_passive"):
+        raise PassiveSession(PASSIVE)
+    if session_type.upper().startswith(_STATIC_GRATINGS):
+        raise PassiveSession(UNFLASHED)
+
+
+def _read_stimuli(reader: _Reader) -> pd.DataFrame:
+    """Join the tables of presentations, which differ in their columns."""
+    names = [name for name in reader.file.get("intervals", ()) if name.endswith("_presentations")]
+    if not names:
+        raise InputError("It has no /intervals/*_presentations table, so it is not an Allen session.")
+    tables = [_read_presentations(reader, name) for name in names]
+    # AllenSDK numbers the presentations of all tables together, in the order of their onsets.
+    return pd.concat(tables, ignore_index=True).sort_values("start_time", kind="stable")
+
+
+def _read_presentations(reader: _Reader, table: str) -> pd.DataFrame:
+    """Read one table of presentations. Its other columns are read only if it may hold the task's images."""
+    group_key = f"intervals/{table}"
+    columns: _Columns = {}
+    for name in STIMULUS_TEXTS:
+        if f"{group_key}/{name}" in reader:
+            columns[name] = reader.labels(f"{group_key}/{name}")
+    for name in STIMULUS_FLAGS:
+        if f"{group_key}/{name}" in reader:
+            columns[name] = reader.flags(f"{group_key}/{name}")
+    columns["start_time"] = reader.times(f"{group_key}/start_time")
+    check_lengths(**{f"{table}/{name}": values for name, values in columns.items()})
+    if "image_name" in columns or "is_change" in columns:
+        columns = _read_other_columns(reader, group_key, columns) | columns
+    return pd.DataFrame(columns)
+
+
+def _read_other_columns(reader: _Reader, group_key: str, known: _Columns) -> _Columns:
+    """Read a table's columns that are not yet known, and have one number or text a row."""
+    group = reader.file[group_key]
+    n_rows = len(known["start_time"])
+    columns: _Columns = {}
+    for name, dataset in group.items():
+        if _is_ragged(name, group) or name in known or name == "id":
+            continue
+        if getattr(dataset, "ndim", 0) != 1 or len(dataset) != n_rows:  # A group has no dimensions.
+            continue
+        if dataset.dtype.kind in "biuf":
+            columns[name] = reader.array(f"{group_key}/{name}").astype(np.float64)
+        elif h5py.check_string_dtype(dataset.dtype):
+            columns[name] = reader.labels(f"{group_key}/{name}")
+    return columns
+
+
+def _is_ragged(name: str, group: h5py.Group) -> bool:
+    """Return whether a dataset is either half of a column with a list on each row: NAME or NAME_index."""
+    has_index = f"{name}_index" in group
+    is_index = name.endswith("_index") and name.removesuffix("_index") in group
+    return has_index or is_index
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[_Reader]:
+    """Open a file, and turn whatever h5py raises while it is read into an `InputError`."""
     with faults_of(path):
         path.open("rb").close()  # For the system's own words on a missing or forbidden file.
         try:

@@ -11,8 +11,11 @@ from trialwise.readers.tables import StrPath, faults_of, has_column, kinds_of, r
 from trialwise.tasks.licking.events import session_from_table
 from trialwise.tasks.licking.session import Session
 
-_FLAGS = ("is_change", "bout_start", "is_omission", "is_post_omission", "bout_end")
-_ORDER = ("image_index", "time")
+# The columns of a session that comes as one table.
+_REQUIRED_FLAGS = ("is_change", "bout_start")
+_OPTIONAL_FLAGS = ("is_omission", "is_post_omission", "bout_end")
+_FLAGS = _REQUIRED_FLAGS + _OPTIONAL_FLAGS
+_ORDER_COLUMNS = ("image_index", "time")
 
 
 def read_session(path: StrPath, *, open_loop: bool = False) -> Session:
@@ -53,7 +56,13 @@ def read_session(path: StrPath, *, open_loop: bool = False) -> Session:
         return read_nwb(path, name, open_loop)
     if session_tables([path]) and not has_column(path, "bout_start"):
         raise InputError(f"{path.name} is only one of a session's tables. Give the folder that holds it.")
-    kinds, optional = kinds_of(numbers=_ORDER, outcomes=_FLAGS), frozenset(_FLAGS[2:] + _ORDER)
+    return _read_one_table(path, name)
+
+
+def _read_one_table(path: Path, name: str) -> Session:
+    """Read a session from a table with a row an image."""
+    kinds = kinds_of(numbers=_ORDER_COLUMNS, outcomes=_FLAGS)
+    optional = frozenset(_OPTIONAL_FLAGS + _ORDER_COLUMNS)
     table = read_request(path, Request(kinds, optional, rest=True, numbers_in_rest=True))
     with faults_of(path):
         flags = {column: read_flags(table[column], column) for column in _FLAGS if column in table}
@@ -61,7 +70,7 @@ def read_session(path: StrPath, *, open_loop: bool = False) -> Session:
 
 
 def labels_in(path: Path) -> dict[str, str | None]:
-    """The mouse and the session type, if a session's file says them, even where it cannot be analysed."""
+    """Return the mouse and the session type, if a session's file says them, even if it cannot be analysed."""
     if path.suffix.lower() != ".nwb":
         return {}
     from trialwise.readers.nwb import nwb_labels
@@ -70,18 +79,21 @@ def labels_in(path: Path) -> dict[str, str | None]:
 
 
 def absolute(path: StrPath) -> Path:
-    """Anchor a path but keep its last name, which for a link is the one that the user knows."""
+    """Make a path absolute, but keep its last name, which for a link is the one that the user knows."""
     path = Path(path).absolute()
     if not os.path.lexists(path):
         raise InputError(f"There is no file or folder {str(path)!r}.")
     if ".." not in path.parts:
         return path
-    return path.resolve() if path.name == ".." else path.parent.resolve() / path.name
+    if path.name == "..":
+        return path.resolve()
+    return path.parent.resolve() / path.name
 
 
 def plain_name(path: Path) -> str:
-    """The name of a folder, or of a file without its extension."""
-    return printable((path.name if path.is_dir() else path.stem) or "session")
+    """Return the name of a folder, or of a file without its extension."""
+    name = path.name if path.is_dir() else path.stem
+    return printable(name) if name else "session"  # The root of a drive has no name.
 
 
 def printable(name: str) -> str:

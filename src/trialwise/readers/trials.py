@@ -11,12 +11,12 @@ import pandas as pd
 
 from trialwise.errors import InputError
 from trialwise.labels import cell_text, merged_labels
-from trialwise.readers.request import Request, name_key
+from trialwise.readers.request import Request, column_names, name_key
 from trialwise.readers.sessions import plain_name, printable
 from trialwise.readers.tables import UNNAMED, read_request
 from trialwise.terms.formula import mentioned, parse_terms
 
-FILE = "file"
+FILE = "file"  # The column that says which file a row came from.
 
 
 @dataclass(frozen=True)
@@ -31,79 +31,124 @@ class Origin:
     def read(
         self, path: Path, kinds: dict[str, str], optional: Sequence[str] = (), rest: bool = False, **more: Any
     ) -> pd.DataFrame:
-        return read_request(
-            path, Request(kinds, frozenset(optional), rest, self.header, self.case, self.na, **more)
+        """Read some columns of one file. `kinds`, `optional`, `rest` and any more are a `Request`'s."""
+        request = Request(
+            kinds,
+            optional=frozenset(optional),
+            rest=rest,
+            has_header=self.header,
+            case=self.case,
+            blanks=self.na,
+            **more,
         )
+        return read_request(path, request)
 
 
 def read_trials(
     origin: Origin, roles: Mapping[str, str], predictors: Sequence[str], elsewhere: Sequence[str], rest: bool
 ) -> pd.DataFrame:
-    """Stack the files, with a column `file`. `roles` has each other column's kind.
+    """Read the columns that have a role or are in a predictor, and stack the files, with a column `file`.
 
-    The columns `elsewhere`, such as the metadata's, need not be in them.
+    `roles` has the kind of each column that has a role. The columns `elsewhere`, such as the metadata's,
+    need not be in the files. A single file gets no column `file` unless that is named.
     """
-    lacking = {name_key(name) for name in (*elsewhere, FILE)}
 
     def choose(header: list[str]) -> dict[str, str]:
-        names = [cell.strip() for cell in header if cell.strip()]
-        unused = [name for name in names if name_key(name) not in map(name_key, roles)]
-        terms = parse_terms(predictors, [*names, *elsewhere, FILE], unused, name_key)
-        factors = [factor for term in terms for factor in term]
-        kinds = {factor.coded: "labels" for factor in factors if factor.coded}
-        kinds |= {name: "either" for factor in factors for name in factor.columns if name != factor.coded}
-        kinds = dict(roles) | kinds | {name: kind for name, kind in roles.items() if kind == "outcomes"}
-        return {
-            name: kind
-            for name, kind in kinds.items()
-            if name_key(name) in map(name_key, names) or name_key(name) not in lacking
-        }
+        return _kinds_to_read(column_names(header), roles, predictors, [*elsewhere, FILE])
 
+    # Which words of a predictor are columns is known only given the header, which they help to find.
     hints = dict.fromkeys(mentioned(predictors), "either") | dict(roles)
     optional = [name for name in hints if roles.get(name) != "outcomes"]
     frames = [origin.read(path, hints, optional, rest, choose=choose) for path in origin.files]
-    if all(FILE in frame for frame in frames) or (len(frames) == 1 and FILE not in hints):
-        return _stacked(frames, roles, origin.case)
-    if any(FILE in frame for frame in frames):
+
+    has_file_column = [FILE in frame for frame in frames]
+    if any(has_file_column) and not all(has_file_column):
         raise InputError(f"Some of the tables have a column {FILE!r} and some have none. Rename it.")
-    codes = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames])
-    return _stacked(frames, roles, origin.case).assign(
-        **{FILE: pd.Categorical.from_codes(codes, _names(origin.files))}
-    )
+    table = _stacked(frames, roles, origin.case)
+    needs_file_column = len(frames) > 1 or FILE in hints
+    if any(has_file_column) or not needs_file_column:
+        return table
+    file_of_row = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames])
+    file_column = pd.Categorical.from_codes(file_of_row, _file_names(origin.files))
+    return table.assign(**{FILE: file_column})
 
 
 def read_metadata(
     origin: Origin, path: Path, group: str | None, roles: Mapping[str, str], predictors: Sequence[str]
 ) -> pd.DataFrame:
-    """A row for each animal. Columns that have a role or are in a term are read as a table's would be."""
+    """Read a table with a row for each animal.
+
+    Columns that have a role or are in a term are read as those of the trials would be.
+    """
     if group is None:
         raise InputError("metadata= needs group=COL, the column that its rows are matched by.")
-    kinds = dict.fromkeys(mentioned(predictors), "either") | {
-        name: kind for name, kind in roles.items() if kind != "outcomes"
-    }
-    table = replace(origin, header=True).read(
-        path, kinds, [name for name in kinds if name != group], rest=True
-    )
+    kinds = dict.fromkeys(mentioned(predictors), "either")
+    kinds |= {name: kind for name, kind in roles.items() if kind != "outcomes"}
+    optional = [name for name in kinds if name != group]
+    table = replace(origin, header=True).read(path, kinds, optional, rest=True)
     return table.drop(columns=[name for name in table if name.startswith(UNNAMED)])
 
 
-def _names(files: Sequence[Path]) -> list[str]:
-    """Each file's name without its extension or, if those repeat, its path within their shared folder."""
-    names, paths = [plain_name(path) for path in files], [path.absolute() for path in files]
+def _kinds_to_read(
+    columns: list[str], roles: Mapping[str, str], predictors: Sequence[str], elsewhere: list[str]
+) -> dict[str, str]:
+    """Return the kind of each column to read from a file that has these columns."""
+    role_keys = {name_key(name) for name in roles}
+    without_role = [name for name in columns if name_key(name) not in role_keys]
+    terms = parse_terms(predictors, columns + elsewhere, without_role, name_key)
+    factors = [factor for term in terms for factor in term]
+
+    # Each step overrules those before it: a column is read as labels only if no term needs its numbers.
+    kinds = dict(roles)
+    for factor in factors:
+        if factor.coded:
+            kinds[factor.coded] = "labels"
+    for factor in factors:
+        for name in factor.columns:
+            if name != factor.coded:
+                kinds[name] = "either"
+    for name, kind in roles.items():
+        if kind == "outcomes":
+            kinds[name] = kind
+
+    only_elsewhere = {name_key(name) for name in elsewhere} - {name_key(name) for name in columns}
+    return {name: kind for name, kind in kinds.items() if name_key(name) not in only_elsewhere}
+
+
+def _file_names(files: Sequence[Path]) -> list[str]:
+    """Return each file's name without its extension or, if those repeat, its path in their shared folder."""
+    names = [plain_name(path) for path in files]
     if len(set(names)) == len(names):
         return names
-    return [printable(path.relative_to(os.path.commonpath(paths)).as_posix()) for path in paths]
+    paths = [path.absolute() for path in files]
+    shared_folder = os.path.commonpath(paths)
+    return [printable(path.relative_to(shared_folder).as_posix()) for path in paths]
 
 
 def _stacked(frames: list[pd.DataFrame], roles: Mapping[str, str], case: str | None) -> pd.DataFrame:
-    """Spellings merge across files as they do within one."""
+    """Return the frames one below another. Spellings merge across files as they do within one."""
     if len(frames) == 1:
         return frames[0]
     table = pd.concat(frames, ignore_index=True)
     for name in table:
-        if any(name in frame and isinstance(frame[name].dtype, pd.CategoricalDtype) for frame in frames):
-            codes, values = pd.factorize(table[name])
-            texts, counts = [*map(cell_text, values)], np.bincount(codes[codes >= 0], minlength=len(values))
-            how = ("fold", None) if roles.get(name) == "outcomes" else (case, name)
-            table[name] = pd.Categorical([*merged_labels(texts, counts, *how), None])[codes]
+        if not any(_holds_labels(frame, name) for frame in frames):
+            continue
+        if roles.get(name) == "outcomes":  # Their letter case never matters, so no merge is announced.
+            table[name] = _with_spellings_merged(table[name], case="fold", name=None)
+        else:
+            table[name] = _with_spellings_merged(table[name], case, name)
     return table
+
+
+def _holds_labels(frame: pd.DataFrame, name: str) -> bool:
+    return name in frame and isinstance(frame[name].dtype, pd.CategoricalDtype)
+
+
+def _with_spellings_merged(column: pd.Series, case: str | None, name: str | None) -> pd.Categorical:
+    """Return a column with one spelling of each label. `case` and `name` are as for `merged_labels`."""
+    codes, values = pd.factorize(column)
+    texts = [cell_text(value) for value in values]
+    counts = np.bincount(codes[codes >= 0], minlength=len(values))
+    labels = merged_labels(texts, counts, case, name)
+    labels.append(None)  # For the code of a missing value, which is -1.
+    return pd.Categorical(labels)[codes]
