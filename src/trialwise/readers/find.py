@@ -7,18 +7,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from trialwise.errors import InputError, listing, warn
 from trialwise.labels import folded, natural_order
 from trialwise.readers.folders import LICKS, STIMULI, session_tables
-from trialwise.readers.sessions import absolute, plain_name, printable
+from trialwise.readers.namesakes import unique_names
+from trialwise.readers.sessions import absolute, plain_name
 from trialwise.readers.tables import TABLE_SUFFIXES, StrPath, has_column
 
-METADATA = "metadata"
+METADATA = "metadata"  # The name, without its extension, of a table that describes sessions.
 EDITED = "edited"  # Where a results folder keeps those of its files that someone changed.
-SIMULATED = ".trialwise-simulated"
-_HIDDEN = (".", "~$", "__MACOSX")
+SIMULATED = ".trialwise-simulated"  # The file that marks the folder of a simulated study.
+_HIDDEN = (".", "~$", "__MACOSX")  # How hidden files, Office's lock files and a Mac's zip litter are named.
+_RUN_RECORD = "run.json"  # Every results folder has one.
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,14 @@ class Source:
     path: Path
     files: tuple[Path, ...]
     copies: tuple[Path, ...] = ()
+
+
+class _Visit(NamedTuple):
+    """A path that the search has yet to look at. Visits sort by their fields, so fewer links come first."""
+
+    n_links: int  # Symbolic links on the route to it.
+    path: Path
+    root: Path  # Where that route began.
 
 
 def find_sessions(paths: StrPath | Iterable[StrPath], skip: StrPath | None = None) -> list[Source]:
@@ -68,7 +78,7 @@ def find_sessions(paths: StrPath | Iterable[StrPath], skip: StrPath | None = Non
     ['a/day1', 'b/day1', 'day2']
     """
     roots = as_roots(paths)
-    skipped = None if skip is None else _real(Path(skip))
+    output_folder = None if skip is None else _real(Path(skip))
     sources = _merge_imaging_files(_walk(roots))
     for root in roots:
         if is_results_folder(root):
@@ -76,126 +86,166 @@ def find_sessions(paths: StrPath | Iterable[StrPath], skip: StrPath | None = Non
                 raise InputError(
                     f"{str(root)!r} holds results of trialwise. Give the folder of the sessions."
                 )
-        elif _real(root) == skipped:
+        elif _real(root) == output_folder:
             raise InputError(f"{str(root)!r} is both an input and the output folder. Choose another output.")
     if not sources:
+        searched = listing(roots) if roots else "an empty list of paths"
         raise InputError(
-            f"No session was found in {listing(roots) or 'an empty list of paths'}. A session is a folder "
+            f"No session was found in {searched}. A session is a folder "
             f"with {STIMULI}.csv and {LICKS}.csv, an NWB file, or a table with is_change and bout_start "
             "that is not itself a result."
         )
-    return sorted(_named_apart(sources), key=lambda source: (folded(source.name), source.path))
-
-
-def is_results_folder(path: StrPath) -> bool:
-    """Whether trialwise wrote its results to this folder."""
-    return bool(_our_record(Path(path, "run.json")))
-
-
-def is_metadata(path: Path) -> bool:
-    """Whether a file's name says that it describes sessions."""
-    return folded(path.stem) == METADATA and path.suffix.lower() in TABLE_SUFFIXES
-
-
-def as_roots(paths: StrPath | Iterable[StrPath]) -> list[Path]:
-    """The paths given, each absolute and known to exist."""
-    return sorted(set(map(absolute, [paths] if isinstance(paths, str | os.PathLike) else paths)))
+    names = unique_names({source.path: source.name for source in sources})
+    sources = [replace(source, name=names[source.path]) for source in sources]
+    return sorted(sources, key=lambda source: (folded(source.name), source.path))
 
 
 def find_tables(paths: Iterable[StrPath]) -> list[Path]:
-    """Each file that is named, and the tables below each folder but for metadata and results."""
-    found, given = dict[Path, Path](), list(map(Path, paths))
+    """Return each file that is named, and the tables below each folder but for metadata and results."""
+    given = [Path(path) for path in paths]
     if given == sorted(given, key=str):  # As a shell lists them, with day 10 before day 2.
         given.sort(key=natural_order)
+    table_by_real_path: dict[Path, Path] = {}
     for path in given:
-        below = sorted(_tables_below(path), key=natural_order) if path.is_dir() else [path]
-        if not below:
+        tables = sorted(_tables_below(path), key=natural_order) if path.is_dir() else [path]
+        if not tables:
             raise InputError(f"The folder {str(path)!r} holds no table: no {', '.join(TABLE_SUFFIXES)} file.")
-        for file in below:
-            found.setdefault(_real(file), file)
-    return list(found.values())
+        for table in tables:
+            table_by_real_path.setdefault(_real(table), table)
+    return list(table_by_real_path.values())
 
 
-def _tables_below(top: Path) -> Iterator[Path]:
-    for folder, below, names in os.walk(top):
-        below[:] = [name for name in below if not (name.startswith(_HIDDEN) or _is_ours(Path(folder, name)))]
-        for path in (Path(folder, name) for name in names if not name.startswith(_HIDDEN)):
-            if path.suffix.lower() in TABLE_SUFFIXES and not (is_metadata(path) or is_result(path)):
-                yield path
+def as_roots(paths: StrPath | Iterable[StrPath]) -> list[Path]:
+    """Return the paths given, sorted and once each, each absolute and known to exist."""
+    if isinstance(paths, str | os.PathLike):
+        return [absolute(paths)]
+    return sorted({absolute(path) for path in paths})
+
+
+def is_metadata(path: Path) -> bool:
+    """Return whether a file's name says that it describes sessions."""
+    return folded(path.stem) == METADATA and path.suffix.lower() in TABLE_SUFFIXES
+
+
+def is_results_folder(path: StrPath) -> bool:
+    """Return whether trialwise wrote its results to this folder."""
+    return _our_record(Path(path, _RUN_RECORD)) is not None
+
+
+def is_result(path: Path) -> bool:
+    """Return whether a run lists this file, or it is a per-image table, which looks much like a session."""
+    run = _our_record(path.with_name(_RUN_RECORD))
+    if run is not None and path.name in run.get("files", ()):
+        return True
+    return _our_record(path.with_suffix(".json")) is not None
+
+
+def _our_record(path: Path) -> dict[str, Any] | None:
+    """Return the content of a JSON file that trialwise wrote, or None for any other path."""
+    try:
+        if not path.is_file():
+            return None
+        record = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return None
+    if isinstance(record, dict) and record.get("tool") == "trialwise":
+        return record
+    return None
+
+
+def _is_made_by_run(folder: Path) -> bool:
+    """Return whether a run made this folder: for edited files, or for the demo's simulated study."""
+    looks_like_ours = folder.name == EDITED or os.path.lexists(folder / SIMULATED)
+    return looks_like_ours and is_results_folder(folder.parent)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(_HIDDEN)
 
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # Unlike Path.resolve, this never raises on a loop of links.
 
 
+def _tables_below(top: Path) -> Iterator[Path]:
+    """Yield the tables in a folder and its subfolders, but for metadata, results and hidden files."""
+    for folder, subfolders, files in os.walk(top):
+        # Editing the list in place keeps os.walk out of the others.
+        subfolders[:] = [
+            name for name in subfolders if not _is_hidden(name) and not _is_made_by_run(Path(folder, name))
+        ]
+        for name in files:
+            path = Path(folder, name)
+            if _is_hidden(name) or path.suffix.lower() not in TABLE_SUFFIXES:
+                continue
+            if not is_metadata(path) and not is_result(path):
+                yield path
+
+
 def _walk(roots: list[Path]) -> Iterator[Source]:
-    """Visit each file and folder once, by the route with the fewest links, so that real names win."""
-    queue = [(int(root.is_symlink()), root, root) for root in roots]
+    """Yield the sessions in and below the roots.
+
+    Each file and folder is visited once, by the route with the fewest links, so that real names win.
+    """
+    queue = [_Visit(int(root.is_symlink()), root, root) for root in roots]
     heapq.heapify(queue)
-    named, seen = set(map(_real, roots)), set[Path]()
+    real_roots = {_real(root) for root in roots}
+    seen: set[Path] = set()
     while queue:
-        links, path, root = heapq.heappop(queue)
-        real = _real(path)
-        if real in seen:
+        n_links, path, root = heapq.heappop(queue)
+        real_path = _real(path)
+        if real_path in seen:
             continue
+        is_root = real_path in real_roots
         if not os.path.isdir(path):  # noqa: PTH112  # Path.is_dir raises where access is denied.
-            if _is_session_file(path, named=real in named, alone=len(roots) == 1):
-                seen.add(real)
-                yield Source(plain_name(path), path, (path,))
+            if _is_session_file(path, is_root, is_only_root=is_root and len(roots) == 1):
+                seen.add(real_path)
+                yield Source(plain_name(path), path, files=(path,))
             continue
-        seen.add(real)
-        if real not in named and (_is_ours(path) or real in _real(root).parents):
+
+        seen.add(real_path)
+        # A link to a folder above the root would bring in everything beside the root.
+        if not is_root and (_is_made_by_run(path) or real_path in _real(root).parents):
             continue
         try:
-            entries = [entry for entry in path.iterdir() if not entry.name.startswith(_HIDDEN)]
-            tables = session_tables(entries)
+            entries = [entry for entry in path.iterdir() if not _is_hidden(entry.name)]
+            session_files = _session_files(entries)
         except OSError as error:
             warn(f"The folder {str(path)!r} was not searched: {error.strerror}.")
             continue
-        files: tuple[Path, ...] = ()
-        if STIMULI in tables or LICKS in tables:
-            files = tuple(sorted(file for copies in tables.values() for file in copies))
-            seen.update(map(_real, files))  # Named as well as their folder, they are still part of it.
-            yield Source(plain_name(path), path, files)
+        if session_files:
+            # Even if they are named as well as their folder, they are still part of it.
+            seen.update(_real(file) for file in session_files)
+            yield Source(plain_name(path), path, session_files)
         for entry in entries:
-            heapq.heappush(queue, (links + entry.is_symlink(), entry, root))
+            heapq.heappush(queue, _Visit(n_links + int(entry.is_symlink()), entry, root))
 
 
-def _our_record(path: Path) -> dict[str, Any]:
-    """The content of a JSON file that trialwise wrote; nothing for any other."""
-    try:
-        record = json.loads(path.read_bytes()) if path.is_file() else None
-    except (OSError, ValueError, RecursionError):
-        return {}
-    return record if isinstance(record, dict) and record.get("tool") == "trialwise" else {}
+def _session_files(entries: list[Path]) -> tuple[Path, ...]:
+    """Return the files of the session that a folder with these entries is, or none if it is not one."""
+    tables = session_tables(entries)
+    if STIMULI not in tables and LICKS not in tables:
+        return ()
+    return tuple(sorted(file for copies in tables.values() for file in copies))
 
 
-def _is_ours(folder: Path) -> bool:
-    """Whether a run made this folder: for edited files, or for the demo's simulated study."""
-    return (folder.name == EDITED or os.path.lexists(folder / SIMULATED)) and is_results_folder(folder.parent)
-
-
-def is_result(path: Path) -> bool:
-    """Whether a run lists this file, or it is a per-image table, which looks much like a session."""
-    listed = _our_record(path.with_name("run.json")).get("files", ())
-    return path.name in listed or bool(_our_record(path.with_suffix(".json")))
-
-
-def _is_session_file(path: Path, named: bool, alone: bool) -> bool:
+def _is_session_file(path: Path, is_root: bool, is_only_root: bool) -> bool:
+    """Return whether a file is a session. One that the user named, a root, gets the benefit of the doubt."""
     suffix = path.suffix.lower()
     if suffix == ".nwb":
-        if path.match("probe_*_lfp.nwb") and not (
-            named and alone
-        ):  # Neuropixels keeps these beside a session.
+        if path.match("probe_*_lfp.nwb") and not is_only_root:  # Neuropixels keeps these beside a session.
             return False
         return path.is_file() or not path.exists()  # A dangling link is a session yet to be downloaded.
-    table = suffix in TABLE_SUFFIXES
-    if not (named or table) or is_metadata(path) or is_result(path):
+
+    is_table = suffix in TABLE_SUFFIXES
+    if not is_table and not is_root:
         return False
-    if named and (table or alone):
+    if is_metadata(path) or is_result(path):
+        return False
+    if is_only_root or (is_root and is_table):
         return True
     if not path.is_file():
-        return named  # A pipe can be read only once.
+        return is_root  # A pipe can be read only once.
     try:
         return has_column(path, "bout_start")
     except InputError as error:
@@ -203,46 +253,26 @@ def _is_session_file(path: Path, named: bool, alone: bool) -> bool:
         return False
 
 
-def _merge_imaging_files(found: Iterable[Source]) -> list[Source]:
-    sources = sorted(found, key=lambda source: source.path)
-    imaging = [s for s in sources if s.files == (s.path,) and s.path.suffix.lower() == ".nwb"]
-    if len(imaging) < 2:
+def _merge_imaging_files(sources: Iterable[Source]) -> list[Source]:
+    """Return the sources in order of path, with one for all the NWB files that hold the same behaviour."""
+    sources = sorted(sources, key=lambda source: source.path)
+    nwb_paths = [source.path for source in sources if _is_nwb_file(source)]
+    if len(nwb_paths) < 2:
         return sources
     from trialwise.readers.nwb import behaviour_key
 
-    keys = {source: behaviour_key(source.path) for source in imaging}
-    groups: dict[object, list[Source]] = defaultdict(list)
+    behaviour_keys = {path: behaviour_key(path) for path in nwb_paths}
+    sessions: dict[object, list[Source]] = defaultdict(list)
     for source in sources:
-        groups[keys.get(source) or source].append(source)
-    return [replace(first, copies=tuple(s.path for s in others)) for first, *others in groups.values()]
+        key = behaviour_keys.get(source.path)
+        sessions[source.path if key is None else key].append(source)
+
+    merged = []
+    for first, *others in sessions.values():
+        merged.append(replace(first, copies=tuple(other.path for other in others)))
+    return merged
 
 
-def _named_apart(sources: list[Source]) -> Iterator[Source]:
-    namesakes: dict[str, list[Source]] = defaultdict(list)
-    for source in sources:
-        namesakes[folded(source.name)].append(source)
-    taken = {key for key, group in namesakes.items() if len(group) == 1}
-    for group in namesakes.values():
-        if len(group) == 1:
-            yield group[0]
-            continue
-        for source, name in zip(group, _longer_names(group), strict=True):
-            unique, number = name, 1
-            while folded(unique) in taken:  # Left are names that differ only in case.
-                number += 1
-                unique = f"{name} ({number})"
-            taken.add(folded(unique))
-            yield replace(source, name=unique)
-
-
-def _longer_names(group: list[Source]) -> list[str]:
-    """Add the fewest parent folders that tell namesakes apart, and extensions within one folder."""
-    parents = [source.path.parent for source in group]
-    ends = [s.path.name if parents.count(s.path.parent) > 1 else s.name for s in group]
-
-    def names(depth: int) -> list[str]:
-        folders = [parent.parts[1:][-depth:] if depth else () for parent in parents]
-        return [printable("/".join([*above, end])) for above, end in zip(folders, ends, strict=True)]
-
-    options = map(names, range(max(len(parent.parts) for parent in parents)))
-    return max(options, key=lambda option: len(set(map(folded, option))))
+def _is_nwb_file(source: Source) -> bool:
+    is_file = source.files == (source.path,)  # A folder's name may end in .nwb too.
+    return is_file and source.path.suffix.lower() == ".nwb"

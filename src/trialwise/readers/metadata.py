@@ -1,24 +1,17 @@
-"""Match the rows of metadata tables to sessions."""
+"""Gather what the metadata tables say of each session, with one spelling of each column and label."""
 
-import re
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import pandas as pd
-
-from trialwise.errors import InputError, counted, listing, no_such_column, warn
-from trialwise.labels import MISSING, cell_text, folded, merged_labels, tidy_label
+from trialwise.errors import InputError, counted, listing, warn
+from trialwise.labels import merged_labels
 from trialwise.readers.find import Source, as_roots, is_metadata
+from trialwise.readers.metadata_rows import KEY_COLUMNS, Row, matched_rows
 from trialwise.readers.request import name_key
-from trialwise.readers.sessions import plain_name, printable
-from trialwise.readers.tables import UNNAMED, StrPath, has_column, read_table
+from trialwise.readers.tables import StrPath, has_column
 
-Row = dict[str, str | None]
-_KNOWN = ("mouse", "session_type")
-_ALLEN_IDS = ("behavior_session_id", "ophys_experiment_id", "ophys_session_id", "ecephys_session_id")
-_ID = re.compile(r"[0-9]{7,}")
+_STANDARD_COLUMNS = ("mouse", "session_type")  # These get this spelling, whatever the table's.
 
 
 def metadata_for(
@@ -57,143 +50,11 @@ def metadata_for(
     ...     metadata_for(find_sessions(study), study)
     {'day1': {'mouse': '007', 'sex': 'F'}}
     """
-    rows: dict[str, Row] = {}
-    if table is not None:
-        rows = _matched_rows(Path(table), sources)
-        left_out = [source.name for source in sources if source.name not in rows]
-        if left_out:
-            warn(
-                f"{Path(table).name} has no row for {counted(len(left_out), 'session')}: {listing(left_out)}."
-            )
+    if table is None:
+        rows = _rows_of_nearest_tables(sources, as_roots(paths))
     else:
-        roots = as_roots(paths)
-        tables = dict(_tables_nearest_first(sources, roots))
-        tables |= {root: list(sources) for root in roots if is_metadata(root)}
-        for path, covered in tables.items():
-            if any(has_column(path, key) for key in ("session", *_ALLEN_IDS)):
-                rows = _matched_rows(path, covered) | rows
-            else:
-                warn(f"{str(path)!r} was not used, because it has no column 'session'.")
+        rows = _rows_of_given_table(sources, Path(table))
     return spelt_alike({source.name: rows.get(source.name, {}) for source in sources}, case, compared)
-
-
-def _tables_nearest_first(
-    sources: Sequence[Source], roots: list[Path]
-) -> Iterator[tuple[Path, list[Source]]]:
-    given = set(roots)
-    below: dict[Path, list[Source]] = defaultdict(list)
-    for source in sources:
-        folders = set()
-        for path in (source.path, *source.copies):
-            chain = [path, *path.parents]
-            top = max([1, *(i for i, folder in enumerate(chain) if folder in given)])
-            folders.update(chain[: top + 1])
-        for folder in folders:
-            below[folder].append(source)
-    for folder in sorted(below, key=lambda folder: (-len(folder.parts), folder)):
-        try:
-            entries = sorted(folder.iterdir())
-        except OSError:  # A session's own file, or a parent folder that is closed to this user.
-            continue
-        yield from ((path, below[folder]) for path in entries if is_metadata(path) and path.is_file())
-
-
-def keyed_rows(path: Path, table: pd.DataFrame, key: str, names: Iterable[str | None]) -> dict[str, Row]:
-    """A table's other columns, under the name that each row is for. Rows for one name must agree."""
-    rows: dict[str, Row] = {}
-    for name, cells in _rows(path, table.drop(columns=key), names):
-        row = rows.setdefault(name, {})
-        for column, value in cells.items():
-            known = row.get(column)
-            if known and value and folded(known) != folded(value):
-                raise InputError(
-                    f"{path.name}: Its rows for {key} {name!r} disagree on {column!r}: "
-                    f"{listing([known, value])}. Keep one."
-                )
-            row[column] = known or value
-    return rows
-
-
-def _rows(path: Path, table: pd.DataFrame, names: Iterable[str | None]) -> Iterator[tuple[str, Row]]:
-    columns = [name for name in table.columns if not name.startswith(UNNAMED)]
-    if twice := [key for key, count in Counter(map(name_key, columns)).items() if count > 1]:
-        raise InputError(
-            f"{path.name}: It has more than one column named {listing(twice)}. Rename all but one."
-        )
-    for name, *cells in zip(names, *(table[column] for column in columns), strict=True):
-        if name is not None:
-            texts = (tidy_label(cell_text(cell)) for cell in cells)
-            yield name, {c: None if text in MISSING else text for c, text in zip(columns, texts, strict=True)}
-
-
-def _allen_rows(path: Path, table: pd.DataFrame, sources: Sequence[Source]) -> dict[str, Row]:
-    """Match ids to those in file names. What differs between a session's imaging planes is left blank."""
-    owners = {
-        number: source.name
-        for source in sources
-        for file in (source.path, *source.copies)
-        for number in _ID.findall(file.name)
-    }
-    ids = table[table.columns.intersection(_ALLEN_IDS)].map(cell_text).to_numpy()
-    names = [next(filter(None, map(owners.get, _ID.findall(" ".join(row)))), None) for row in ids]
-    rows: dict[str, Row] = {}
-    for name, row in _rows(path, table, names):
-        rows[name] = {key: value if value == row[key] else None for key, value in rows.get(name, row).items()}
-    return rows
-
-
-def _matched_rows(path: Path, sources: Sequence[Source]) -> dict[str, Row]:
-    keys = ["session", *_ALLEN_IDS]
-    table = read_table(path, ids=keys, optional=keys, rest=True)
-    if "mouse" not in map(name_key, table.columns):
-        table = table.rename(columns=lambda name: "mouse" if name_key(name) == "mouse id" else name)
-    if "session" not in table:
-        if table.columns.intersection(_ALLEN_IDS).empty:
-            raise InputError(f"{path.name}: {no_such_column('session', table.columns)}")
-        return _allen_rows(path, table, sources)
-    find = _finder(sources)
-    fits = [(session, find(session)) for session in map(cell_text, table["session"])]
-    rows = keyed_rows(path, table, "session", (min(names) if len(names) == 1 else None for _, names in fits))
-    ambiguous = [(session, sorted(names)) for session, names in fits if len(names) > 1]
-    if ambiguous:
-        session, fitting = ambiguous[0]
-        warn(
-            f"{path.name}: {counted(len(ambiguous), 'row')} went unused for fitting several sessions. "
-            f"In place of {session!r}, write one of {listing(fitting)}."
-        )
-    return rows
-
-
-def _finder(sources: Sequence[Source]) -> Callable[[str], set[str]]:
-    """Look a name up as written and then ignoring case, each time trying the unique names first."""
-
-    def exact(text: str) -> str:
-        return unicodedata.normalize("NFC", text)
-
-    tiers: list[tuple[Callable[[str], str], dict[str, set[str]]]] = []
-    for key in (exact, folded):
-        unique, others = defaultdict(set), defaultdict(set)
-        for source in sources:
-            unique[key(source.name)].add(source.name)
-            for name in _other_names(source):
-                others[key(name)].add(source.name)
-        tiers += [(key, unique), (key, others)]
-
-    def find(written: str) -> set[str]:
-        spellings = (written, written.replace("\\", "/").removeprefix("./").rstrip("/"))
-        found = (names[key(text)] for key, names in tiers for text in spellings if key(text) in names)
-        return next(found, set())
-
-    return find
-
-
-def _other_names(source: Source) -> Iterator[str]:
-    """The plain name of each of its files, with or without the extension, after any number of folders."""
-    for path in (source.path, *source.copies):
-        for end in {plain_name(path), printable(path.name)}:
-            folders = [printable(part) for part in path.parent.parts[1:]]
-            yield from ("/".join([*folders[start:], end]) for start in range(len(folders) + 1))
-        yield printable(path.as_posix())
 
 
 def spelt_alike(rows: dict[str, Row], case: str | None, compared: Sequence[str]) -> dict[str, Row]:
@@ -202,20 +63,89 @@ def spelt_alike(rows: dict[str, Row], case: str | None, compared: Sequence[str])
     `case` is as for `read_table`. Without it, genotypes such as Aa and aa stop the run if their column is
     `compared`, and otherwise stay as they are.
     """
-    spelling = {name_key(name): name for name in _KNOWN}
-    columns: dict[str, dict[str, str]] = defaultdict(dict)
+    first_spellings = {name_key(name): name for name in _STANDARD_COLUMNS}
+    columns: dict[str, dict[str, str]] = defaultdict(dict)  # Each column's text, by session.
     for session, row in rows.items():
         for name, value in row.items():
-            columns[spelling.setdefault(name_key(name), name)][session] = value or ""
-    result: dict[str, Row] = {session: {} for session in rows}
-    for name, values in columns.items():
-        texts, once = [values.get(session, "") for session in rows], [1] * len(rows)
+            spelling = first_spellings.setdefault(name_key(name), name)
+            columns[spelling][session] = "" if value is None else value
+
+    tidy_rows: dict[str, Row] = {session: {} for session in rows}
+    for name, text_by_session in columns.items():
+        texts = [text_by_session.get(session, "") for session in rows]
+        labels = _merged_column(texts, name, case, compared)
+        for session, label in zip(rows, labels, strict=True):
+            tidy_rows[session][name] = label
+    return tidy_rows
+
+
+def _merged_column(
+    texts: list[str], name: str, case: str | None, compared: Sequence[str]
+) -> list[str | None]:
+    """Return a column with one spelling of each label, or with its genotypes left as they are."""
+    counts = [1] * len(texts)
+    try:
+        return merged_labels(texts, counts, case, name)
+    except InputError as error:  # Its labels look like genotypes.
+        if any(name_key(name) == name_key(column) for column in compared):
+            raise InputError(f"Column {name!r} of the metadata: {error}") from None
+        return merged_labels(texts, counts, "keep", name)
+
+
+def _rows_of_given_table(sources: Sequence[Source], table: Path) -> dict[str, Row]:
+    """Return each session's row of a table that the user named, and warn of sessions that have none."""
+    rows = matched_rows(table, sources)
+    left_out = [source.name for source in sources if source.name not in rows]
+    if left_out:
+        warn(f"{table.name} has no row for {counted(len(left_out), 'session')}: {listing(left_out)}.")
+    return rows
+
+
+def _rows_of_nearest_tables(sources: Sequence[Source], roots: list[Path]) -> dict[str, Row]:
+    """Return each session's row of the nearest metadata table that lists it."""
+    sources_by_table = _tables_nearest_first(sources, roots)
+    for root in roots:
+        if is_metadata(root):
+            sources_by_table[root] = list(sources)
+
+    rows: dict[str, Row] = {}
+    for table, its_sources in sources_by_table.items():
+        if not any(has_column(table, key) for key in KEY_COLUMNS):
+            warn(f"{str(table)!r} was not used, because it has no column 'session'.")
+            continue
+        for session, row in matched_rows(table, its_sources).items():
+            rows.setdefault(session, row)
+    return rows
+
+
+def _tables_nearest_first(sources: Sequence[Source], roots: list[Path]) -> dict[Path, list[Source]]:
+    """Return the metadata tables, deepest first, each with the sessions that it may describe."""
+    root_set = set(roots)
+    sources_by_folder: dict[Path, list[Source]] = defaultdict(list)
+    for source in sources:
+        folders = set()
+        for path in (source.path, *source.copies):
+            folders.update(_folders_to_search(path, root_set))
+        for folder in folders:
+            sources_by_folder[folder].append(source)
+
+    sources_by_table = {}
+    for folder in sorted(sources_by_folder, key=lambda folder: (-len(folder.parts), folder)):
         try:
-            labels = merged_labels(texts, once, case, name)
-        except InputError as error:
-            if name_key(name) in map(name_key, compared):
-                raise InputError(f"Column {name!r} of the metadata: {error}") from None
-            labels = merged_labels(texts, once, "keep", name)
-        for row, label in zip(result.values(), labels, strict=True):
-            row[name] = label
-    return result
+            entries = sorted(folder.iterdir())
+        except OSError:  # A session's own file, or a parent folder that is closed to this user.
+            continue
+        for path in entries:
+            if is_metadata(path) and path.is_file():
+                sources_by_table[path] = sources_by_folder[folder]
+    return sources_by_table
+
+
+def _folders_to_search(path: Path, roots: set[Path]) -> list[Path]:
+    """Return a session's path, its parent, and any folders above that up to the outermost root."""
+    upwards = [path, *path.parents]
+    top = 1
+    for height, folder in enumerate(upwards):
+        if folder in roots:
+            top = max(top, height)
+    return upwards[: top + 1]
