@@ -8,7 +8,10 @@ from trialwise.arrays import Bools, Floats
 from trialwise.compiled import kernel, reads, writes
 from trialwise.models.predictor import Predictor, predict_logits
 
+# Gauss-Hermite quadrature, for averages over a standard normal. The masses do not sum to 1.
 _NODES, _MASSES = np.polynomial.hermite_e.hermegauss(24)
+_LARGEST_LOGIT = 600.0  # Its odds do not overflow.
+_LEAST_VARIANCE_KEPT = 1e-6  # One outcome leaves at least this share of a logit's variance.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,38 +46,52 @@ class UpdatedWeights(Predictor):
 
 
 @kernel(reads(ndim=2), reads(), reads(ndim=2), writes(), writes(ndim=2), writes(), writes())
-def _filter(X: Floats, y: Floats, drift: Floats, mean: Floats, P: Floats, g: Floats, logits: Floats) -> None:
+def _filter(
+    X: Floats, y: Floats, drift: Floats, mean: Floats, covariance: Floats, gain: Floats, logits: Floats
+) -> None:
+    """Fill each row's predicted logit, and then update the weights' `mean` and `covariance` on its outcome.
+
+    `drift` has the (T, K) variances of the step into each row, and `gain` is working memory.
+    """
     width = len(mean)
     for t in range(len(y)):
-        centre = variance = 0.0
+        # Let the weights drift, and find the Gaussian that they give this row's logit.
+        logit_mean = logit_variance = 0.0
         for j in range(width):
-            P[j, j] += drift[t, j]
-            g[j] = 0.0
+            covariance[j, j] += drift[t, j]
+            gain[j] = 0.0  # The covariance of weight j with the logit.
             for k in range(width):
-                g[j] += P[j, k] * X[t, k]
-            centre += mean[j] * X[t, j]
-            variance += g[j] * X[t, j]
-        if variance <= 0 or not np.isfinite(centre + variance):
-            logits[t] = centre if variance <= 0 else np.nan
+                gain[j] += covariance[j, k] * X[t, k]
+            logit_mean += mean[j] * X[t, j]
+            logit_variance += gain[j] * X[t, j]
+        if logit_variance <= 0 or not np.isfinite(logit_mean + logit_variance):
+            # The logit is certain, or X is blank here. Either way there is nothing to learn.
+            logits[t] = logit_mean if logit_variance <= 0 else np.nan
             continue
 
-        sd = np.sqrt(variance)
-        yes = no = first = second = 0.0
+        # Average over that Gaussian: for the chance of each outcome, and for the moments of the
+        # standardised logit, given the outcome that was seen.
+        logit_sd = np.sqrt(logit_variance)
+        total_yes = total_no = 0.0
+        first_moment = second_moment = 0.0
         for i in range(len(_NODES)):
-            odds = np.exp(min(max(centre + sd * _NODES[i], -600.0), 600.0))
+            odds = np.exp(min(max(logit_mean + logit_sd * _NODES[i], -_LARGEST_LOGIT), _LARGEST_LOGIT))
             mass_no = _MASSES[i] / (1 + odds)
-            yes += mass_no * odds
-            no += mass_no
-            seen = mass_no * odds if y[t] == 1 else mass_no
-            first += seen * _NODES[i]
-            second += seen * _NODES[i] ** 2
-        logits[t] = np.log(yes / no)
+            total_yes += mass_no * odds
+            total_no += mass_no
+            mass_seen = mass_no * odds if y[t] == 1 else mass_no
+            first_moment += mass_seen * _NODES[i]
+            second_moment += mass_seen * _NODES[i] ** 2
+        logits[t] = np.log(total_yes / total_no)
         if np.isnan(y[t]):
             continue
 
-        shift = first / (yes if y[t] == 1 else no)
-        kept = min(max(second / (yes if y[t] == 1 else no) - shift**2, 1e-6), 1.0)
+        # Move the weights so that the logit has those moments.
+        total_seen = total_yes if y[t] == 1 else total_no
+        shift_in_sds = first_moment / total_seen
+        variance_kept = second_moment / total_seen - shift_in_sds**2
+        variance_kept = min(max(variance_kept, _LEAST_VARIANCE_KEPT), 1.0)
         for j in range(width):
-            mean[j] += g[j] * (shift / sd)
+            mean[j] += gain[j] * (shift_in_sds / logit_sd)
             for k in range(width):
-                P[j, k] -= g[j] * g[k] * ((1 - kept) / variance)
+                covariance[j, k] -= gain[j] * gain[k] * ((1 - variance_kept) / logit_variance)
