@@ -2,17 +2,30 @@
 
 For a few weights, each is compiled for their number K, so that its loops unroll and its state stays in
 registers, and only lower triangles of symmetric matrices are used. One "wide" variant serves every larger
-K: it works on whole matrices, four rows at a time, in loops that vectorise.
+K: it works on whole matrices, four rows at a time, in loops that vectorise. Indices are made unsigned where
+the compiler would otherwise check them for a negative value.
 
-Shared arguments, with the letters that docs/methods.md gives them:
+Shared arguments:
 
 values   (K, T)  the columns of X
 steps    (T, 2)  how many ordinary steps and how many session steps lead into each row
 drift    (2, K)  the variance of one step of each kind
-gains    (T, K)  g = P x, with P the covariance predicted from earlier rows
-damping  (T,)    1 / f, where f = 1 + curvature * x·g
-pulls    (T, K)  r: the most probable step into a row is its variance times r
+gains    (T, K)  each row's g
+damping  (T,)    each row's 1 / f
+pulls    (T, K)  each row's r
 prior    (2, K, K)  the first row's covariance, and a matrix that turns its weights into standard normals
+
+The letters are those of the recursions in docs/methods.md. On one row:
+
+x  the row of X
+w  the weights
+q  the variance of each weight's step into the row
+P  the weights' covariance, predicted from the earlier rows
+g  P x, the covariance of the weights with the logit
+f  1 + curvature * x·g, the factor by which the row's outcome divides its logit's variance
+c  curvature / f
+r  the pull of this row and the later ones: the most probable step into the row is q r
+N  their information: given every row, the weights' covariance is P - P N P
 """
 
 from functools import cache
@@ -24,29 +37,33 @@ from numba import types
 from trialwise.arrays import Floats, Ints
 from trialwise.compiled import Kernel, helper, kernel, local_array, reads, writes
 
-MOST_WEIGHTS = 64
-_MOST_UNROLLED = 8
-_WALK = (reads(ndim=2), reads(ndim=2), reads(ndim=2), reads())
+MOST_WEIGHTS = 64  # The room in the wide variant's local arrays.
+_MOST_UNROLLED = 8  # Up to so many, each number of weights has a variant of its own.
 
 
 class Passes(NamedTuple):
+    """The two kernels of one variant. `variances` reads what `smooth` wrote."""
+
     smooth: Kernel
     variances: Kernel
 
 
 def passes(n_weights: int) -> Passes:
-    """The kernels for so many weights, which must fit their local arrays."""
+    """Return the kernels for so many weights, which must fit their local arrays."""
     assert n_weights <= MOST_WEIGHTS
-    return _passes(n_weights if n_weights <= _MOST_UNROLLED else MOST_WEIGHTS)
+    room = n_weights if n_weights <= _MOST_UNROLLED else MOST_WEIGHTS
+    return Passes(_smooth_kernel(room), _variances_kernel(room))
 
 
 @helper
 def _in_fours(K: int) -> int:
+    """Return K rounded up to a multiple of four."""
     return (K + 3) // 4 * 4
 
 
 @helper
 def _multiply(matrix: Floats, vector: Floats, product: Floats, K: int, wide: bool) -> None:
+    """Fill `product` with a symmetric matrix times a vector."""
     if wide:
         for k in range(_in_fours(K)):
             product[k] = 0.0
@@ -59,13 +76,13 @@ def _multiply(matrix: Floats, vector: Floats, product: Floats, K: int, wide: boo
         for k in range(K):
             total = 0.0
             for i in range(K):
-                total += matrix[max(k, i), min(k, i)] * vector[i]
+                total += matrix[max(k, i), min(k, i)] * vector[i]  # From the lower triangle.
             product[k] = total
 
 
 @helper
 def _subtract_square(P: Floats, c: float, g: Floats, K: int, wide: bool) -> None:
-    """P -= c g gᵀ, which may overwrite g."""
+    """Subtract c g gᵀ from P. This may overwrite g."""
     if wide:
         for k in range(_in_fours(K)):
             g[k] *= np.sqrt(c)  # Keeps P exactly symmetric: no later row would correct it.
@@ -83,7 +100,7 @@ def _subtract_square(P: Floats, c: float, g: Floats, K: int, wide: bool) -> None
 
 @helper
 def _add_both_products(N: Floats, x: Floats, h: Floats, K: int, wide: bool) -> None:
-    """N += x hᵀ + h xᵀ."""
+    """Add x hᵀ + h xᵀ to N."""
     if wide:
         for first in range(0, K, 4):
             for k in range(_in_fours(K)):
@@ -98,22 +115,25 @@ def _add_both_products(N: Floats, x: Floats, h: Floats, K: int, wide: bool) -> N
 
 
 @cache
-def _passes(room: int) -> Passes:
-    """The local arrays have `room` for so many weights. What K leaves of it holds zeros."""
+def _smooth_kernel(room: int) -> Kernel:
+    """Return the smoother whose local arrays have `room` for so many weights. Zeros fill what K leaves."""
     wide = room > _MOST_UNROLLED
 
     @kernel(
-        *_WALK,
-        reads(),
-        reads(ndim=3),
-        types.bool_,
-        writes(ndim=2),
-        writes(),
-        writes(ndim=2),
-        writes(ndim=2),
-        writes(ndim=2),
-        writes(ndim=2),
-        writes(),
+        reads(ndim=2),  # values
+        reads(ndim=2),  # steps
+        reads(ndim=2),  # drift
+        reads(),  # curvature
+        reads(),  # target
+        reads(ndim=3),  # prior
+        types.bool_,  # new_gains
+        writes(ndim=2),  # gains
+        writes(),  # damping
+        writes(ndim=2),  # last_covariance
+        writes(ndim=2),  # pulls
+        writes(ndim=2),  # pull_products
+        writes(ndim=2),  # weights
+        writes(),  # logits
         variant=str(room),
         fast=True,
     )
@@ -124,103 +144,124 @@ def _passes(room: int) -> Passes:
         curvature: Floats,
         target: Floats,
         prior: Floats,
-        refactor: bool,
+        new_gains: bool,
         gains: Floats,
         damping: Floats,
         last_covariance: Floats,
         pulls: Floats,
-        overlap: Floats,
+        pull_products: Floats,
         weights: Floats,
         logits: Floats,
     ) -> float:
-        """Maximise a quadratic expansion under the walk, and return twice the negative log prior.
+        """Fill the `logits` that maximise an expansion under the walk. Return twice their negative log prior.
 
-        `weights` is filled if it has rows. Without `refactor`, the gains of the last call serve a new
-        target, and its pulls are not replaced but multiplied by the new ones and summed into `overlap`.
+        `weights` is filled if it has rows. Without `new_gains`, the gains of the last call serve a new
+        target, and its pulls are not replaced but multiplied by the new ones. `pull_products` then gets
+        those products, summed over the steps of each kind.
         """
         K = len(values) if wide else room
         P = local_array(room, room)
-        x, g = local_array(room), local_array(room)
-        w, r = local_array(room), local_array(room)
-        sums = local_array(2, room)
+        x = local_array(room)
+        g = local_array(room)
+        w = local_array(room)
+        r = local_array(room)
+        product_sums = local_array(2, room)
         for j in range(room):
-            x[j] = w[j] = r[j] = sums[0, j] = sums[1, j] = 0.0
+            x[j] = w[j] = r[j] = product_sums[0, j] = product_sums[1, j] = 0.0
             for k in range(room):
                 P[j, k] = prior[0, j, k] if max(j, k) < K else 0.0
 
+        # Forward: filter, so that w is the mean given the rows so far.
         for t in range(len(logits)):
-            predicted = 0.0
+            predicted_logit = 0.0
             for k in range(K):
                 x[k] = values[k, t]
-                predicted += x[k] * w[k]
-            if refactor:
+                predicted_logit += x[k] * w[k]
+            if new_gains:
                 for k in range(K):
                     P[k, k] += steps[t, 0] * drift[0, k] + steps[t, 1] * drift[1, k]
                 _multiply(P, x, g, K, wide)
-                spread = 0.0
+                predicted_variance = 0.0
                 for k in range(K):
-                    spread += x[k] * g[k]
-                shrink = 1 / (1 + curvature[t] * spread)
+                    predicted_variance += x[k] * g[k]
+                row_damping = 1 / (1 + curvature[t] * predicted_variance)
                 for k in range(K):
                     gains[t, k] = g[k]
-                _subtract_square(P, curvature[t] * shrink, g, K, wide)
-                damping[t] = shrink
-            innovation = (target[t] - curvature[t] * predicted) * damping[t]
+                _subtract_square(P, curvature[t] * row_damping, g, K, wide)
+                damping[t] = row_damping
+            innovation = (target[t] - curvature[t] * predicted_logit) * damping[t]
             for k in range(K):
                 w[k] += gains[t, k] * innovation
-            logits[t] = innovation
-        if refactor:
+            logits[t] = innovation  # Kept here until the backward pass puts the logit in its place.
+        if new_gains:
             for j in range(K):
                 for k in range(K):
                     last_covariance[j, k] = P[max(j, k), min(j, k)]
 
-        # Undoing steps from the last row's weights never multiplies rounding error by the wide prior.
+        # Backward: undo each most probable step, so that w is the mean given every row. Starting from the
+        # last row's weights never multiplies rounding error by the wide prior.
         penalty = 0.0
         for back in range(len(logits)):
             row = np.uint64(len(logits) - 1 - back)
-            explained = logit = 0.0
+            later_pull = logit = 0.0  # The first is g·r: how far the later rows move the predicted logit.
             for k in range(K):
                 x[k] = values[k, row]
-                explained += gains[row, k] * r[k]
+                later_pull += gains[row, k] * r[k]
                 logit += x[k] * w[k]
-            residual = logits[row] - curvature[row] * damping[row] * explained
+            innovation = logits[row]
+            residual = innovation - curvature[row] * damping[row] * later_pull
             if len(weights):
                 for k in range(K):
                     weights[row, k] = w[k]
-            cost = 0.0
+            step_penalty = 0.0
             for k in range(K):
                 r[k] += x[k] * residual
-                step = (steps[row, 0] * drift[0, k] + steps[row, 1] * drift[1, k]) * r[k]
+                q = steps[row, 0] * drift[0, k] + steps[row, 1] * drift[1, k]
+                step = q * r[k]
                 w[k] -= step
-                cost += step * r[k]
-            if refactor:
+                step_penalty += step * r[k]
+            if new_gains:
                 for k in range(K):
                     pulls[row, k] = r[k]
             else:
                 for k in range(K):
-                    sums[0, k] += steps[row, 0] * (pulls[row, k] * r[k])
-                    sums[1, k] += steps[row, 1] * (pulls[row, k] * r[k])
+                    product_sums[0, k] += steps[row, 0] * (pulls[row, k] * r[k])
+                    product_sums[1, k] += steps[row, 1] * (pulls[row, k] * r[k])
             logits[row] = logit
-            penalty += cost
+            penalty += step_penalty
+
+        # Now w is the weights before any step, which have a prior of their own.
         for k in range(K):
-            overlap[0, k], overlap[1, k] = sums[0, k], sums[1, k]
-            standard = 0.0
+            pull_products[0, k] = product_sums[0, k]
+            pull_products[1, k] = product_sums[1, k]
+            standardised = 0.0
             for j in range(K):
-                standard += prior[1, k, j] * w[j]
-            penalty += standard * standard
+                standardised += prior[1, k, j] * w[j]
+            penalty += standardised * standardised
         return penalty
 
+    return smooth
+
+
+@cache
+def _variances_kernel(room: int) -> Kernel:
+    """Return the backward pass for variances, with `room` as in `_smooth_kernel`."""
+    wide = room > _MOST_UNROLLED
+
     @kernel(
-        *_WALK,
-        reads(ndim=2),
-        reads(),
-        reads(ndim=2),
-        reads(),
-        reads(types.int64),
-        writes(),
-        writes(ndim=2),
-        writes(ndim=2),
-        writes(ndim=4),
+        reads(ndim=2),  # values
+        reads(ndim=2),  # steps
+        reads(ndim=2),  # drift
+        reads(),  # curvature
+        reads(ndim=2),  # gains
+        reads(),  # damping
+        reads(ndim=2),  # last_covariance
+        reads(),  # combination
+        reads(types.int64),  # marks
+        writes(),  # logit_variance
+        writes(ndim=2),  # information
+        writes(ndim=2),  # weight_variance
+        writes(ndim=4),  # marked
         variant=str(room),
         fast=True,
     )
@@ -239,70 +280,87 @@ def _passes(room: int) -> Passes:
         weight_variance: Floats,
         marked: Floats,
     ) -> None:
-        """Find each logit's variance, and N's diagonal summed over steps.
+        """Fill each logit's variance, and `information` with N's diagonal summed over each kind of step.
 
         If `weight_variance` has rows, it gets each weight's variance and then that of their `combination`,
-        and `marked` gets P and N on the rows in `marks`.
+        and `marked` gets P and N on the rows in `marks`, which must ascend.
         """
         K = len(values) if wide else room
-        mark, combined = len(marks) - 1, 0.0
-        N, P = local_array(room, room), local_array(room, room)
-        x, g = local_array(room), local_array(room)
-        h, smoothed = local_array(room), local_array(room)
-        sums = local_array(2, room)
+        mark = len(marks) - 1  # The next one that the pass will meet.
+        combination_variance = 0.0
+        N = local_array(room, room)
+        P = local_array(room, room)
+        x = local_array(room)
+        g = local_array(room)
+        h = local_array(room)
+        smoothed_variance = local_array(room)
+        information_sums = local_array(2, room)
         for j in range(room):
-            x[j] = g[j] = sums[0, j] = sums[1, j] = 0.0
+            x[j] = g[j] = information_sums[0, j] = information_sums[1, j] = 0.0
             for k in range(room):
                 N[j, k] = 0.0
         for j in range(K):
-            smoothed[j] = last_covariance[j, j]
+            smoothed_variance[j] = last_covariance[j, j]
             for k in range(K):
                 P[j, k] = last_covariance[j, k]
-                combined += combination[j] * P[j, k] * combination[k]
+                combination_variance += combination[j] * P[j, k] * combination[k]
 
         for back in range(len(damping)):
             row = np.uint64(len(damping) - 1 - back)
             for k in range(K):
-                x[k], g[k] = values[k, row], gains[row, k]
+                x[k] = values[k, row]
+                g[k] = gains[row, k]
+
+            # The logit's variance is the predicted one, less what this row and the later ones explain.
             _multiply(N, g, h, K, wide)
-            spread = learnt = 0.0
+            predicted_variance = explained_later = 0.0
             for k in range(K):
-                spread += x[k] * g[k]
-                learnt += g[k] * h[k]
-            shrink = damping[row]
-            c = curvature[row] * shrink
-            logit_variance[row] = (spread - learnt * shrink) * shrink
+                predicted_variance += x[k] * g[k]
+                explained_later += g[k] * h[k]
+            row_damping = damping[row]
+            c = curvature[row] * row_damping
+            logit_variance[row] = (predicted_variance - explained_later * row_damping) * row_damping
+
+            # N = c x xᵀ + (I - c x gᵀ) N (I - c g xᵀ), which with this h is N + x hᵀ + h xᵀ.
             for k in range(K):
-                h[k] = c * (0.5 * (1 + c * learnt) * x[k] - h[k])
+                h[k] = c * (0.5 * (1 + c * explained_later) * x[k] - h[k])
             _add_both_products(N, x, h, K, wide)
             for j in range(K):
-                sums[0, j] += steps[row, 0] * N[j, j]
-                sums[1, j] += steps[row, 1] * N[j, j]
+                information_sums[0, j] += steps[row, 0] * N[j, j]
+                information_sums[1, j] += steps[row, 1] * N[j, j]
+
             if len(weight_variance):
-                # P is rebuilt backwards, not stored, and each variance follows from the next row's.
+                # P is rebuilt backwards, not stored: undo the row's outcome here, and its step below. Each
+                # weight's variance on the row before follows from that on this one.
+                # To spare local arrays, h now takes P @ combination, and x takes q.
                 for j in range(K):
-                    shared = h[j] = 0.0
+                    NP_diagonal = h[j] = 0.0
                     for k in range(K):
                         P[j, k] += c * g[j] * g[k]
-                        shared += N[max(j, k), min(j, k)] * P[j, k]
+                        NP_diagonal += N[max(j, k), min(j, k)] * P[j, k]
                         h[j] += P[j, k] * combination[k]
                     q = steps[row, 0] * drift[0, j] + steps[row, 1] * drift[1, j]
-                    weight_variance[row, j] = smoothed[j]
-                    smoothed[j] += q * (2 * shared - 1 - q * N[j, j])
+                    weight_variance[row, j] = smoothed_variance[j]
+                    smoothed_variance[j] += q * (2 * NP_diagonal - 1 - q * N[j, j])
                     x[j] = q
                 if mark >= 0 and marks[mark] == len(damping) - 1 - back:
                     for j in range(K):
                         for k in range(K):
-                            marked[mark, 0, j, k], marked[mark, 1, j, k] = P[j, k], N[max(j, k), min(j, k)]
+                            marked[mark, 0, j, k] = P[j, k]
+                            marked[mark, 1, j, k] = N[max(j, k), min(j, k)]
                     mark -= 1
+
+                # The same recursion for the combination, with x = q * combination and g = N x.
                 for j in range(K):
                     P[j, j] -= x[j]
                     x[j] *= combination[j]
                 _multiply(N, x, g, K, wide)
-                weight_variance[row, K] = combined
+                weight_variance[row, K] = combination_variance
                 for j in range(K):
-                    combined += g[j] * (2 * h[j] - x[j]) - x[j] * combination[j]
-        for k in range(K):
-            information[0, k], information[1, k] = sums[0, k], sums[1, k]
+                    combination_variance += g[j] * (2 * h[j] - x[j]) - x[j] * combination[j]
 
-    return Passes(smooth, variances)
+        for k in range(K):
+            information[0, k] = information_sums[0, k]
+            information[1, k] = information_sums[1, k]
+
+    return variances
