@@ -43,7 +43,7 @@ def main() -> None:
             for _ in range(repeats):
                 a, raised, b = study(size, int(share * size), rng)
                 null, real = contrast(a, b), contrast(raised, b)
-                rows.append([null["p"] < 0.05, real["difference"], real["low"] <= PLANTED <= real["high"]])
+                rows.append([null.p < 0.05, real.value, real.low <= PLANTED <= real.high])
             print(
                 "| {} | {} | {:.1%} | {:.3f} | {:.1%} |".format(design, size, *np.mean(rows, 0)), flush=True
             )

@@ -10,15 +10,16 @@ import numpy as np
 from problems import Animal, sticky
 
 import trialwise as tw
-from trialwise.analysis.unit import Plan, Way, analyse_unit
+from trialwise.analysis.unit import Plan, analyse_unit
 from trialwise.metrics.dependence import Dependence
 from trialwise.models.problem import as_problem
 from trialwise.models.registry import chosen_models
+from trialwise.validation.plan import plan_folds
 
 KINDS = ("static", "lapse", "dynamic", "switching")
 # The weight on contrast. Most IBL mice have a steep one; a shallow curve seldom reaches its floor or ceiling.
 STEEP, SHALLOW = (8, 16), (4, 8)
-PLAN = Plan(chosen_models(["all"]), {"sessions": Way(tw.WholeSessions(), Dependence(True))}, "sessions")
+MODELS = chosen_models(["all"])
 
 
 def draw_animal(kind: str, slopes: tuple[int, int], rng: np.random.Generator) -> Animal:
@@ -39,7 +40,9 @@ def tally(kind: str, slopes: tuple[int, int], n_trials: int, n_animals: int) -> 
     rng, named = np.random.default_rng([2027, KINDS.index(kind)]), Counter()
     for _ in range(n_animals):
         animal = draw_animal(kind, slopes, rng)
-        verdict = analyse_unit(as_problem(*animal.trials(n_trials, rng)), {}, PLAN).verdict
+        problem = as_problem(*animal.trials(n_trials, rng))
+        folds = plan_folds(tw.WholeSessions(), problem.y, problem.new_session, Dependence(True))
+        verdict = analyse_unit(problem, Plan(MODELS, {"sessions": folds})).verdict
         named[verdict.best.split("_")[0]] += 1
         named["kept"] += any(name.startswith(kind) for name in (verdict.best, *verdict.tied))
         named["size"] += verdict.best == f"switching_{len(animal.weights)}"

@@ -13,9 +13,9 @@ TOPICS = {
     "validation": "Cross-validation and ablation",
     "tasks": "The tasks",
     "readers": "Reading files",
-    "analysis": "Whole analyses",
     "study": "Studies",
-    "store": "Saved results",
+    "views": "Analyses and their results",
+    "store": "Simulated studies",
     "plot": "Plots",
     "report": "Reports",
     "errors": "Errors",
@@ -32,8 +32,9 @@ INTERNAL = {
         "scaled_prior_sd",
         "across_units",
     ),
-    *("forecast_logits", "session_logits", "predictor", "response", "parameters", "n_slopes", "phrase"),
-    *("mean_over_rows", "noise_share", "ranked", "lifts", "of_sum", "claims", "parameter_tables"),
+    *("predictor", "predictor_at", "forecaster", "simulator", "has_predictor", "well_formed", "series"),
+    *("info", "n_slopes", "phrase", "noise_share", "ranked", "lifts", "of_sum", "core"),
+    *("bits_minus", "row_grouping", "fold_shares", "tested", "posterior", "starting_points"),
 }
 
 

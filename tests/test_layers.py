@@ -4,8 +4,10 @@ from pathlib import Path
 import trialwise
 
 SHARED = ["version", "errors", "options", "labels", "arrays", "outcomes", "compiled", "fan_out"]
-LAYERS = [*SHARED, "metrics", "models", "terms", "validation", "tasks", "readers", "analysis"]
-LAYERS += ["store", "plot", "report", "study", "cli", "__main__", "__init__"]
+SHARED += ["text", "frames", "signatures"]
+LAYERS = [*SHARED, "metrics", "estimates", "models", "terms", "validation", "results", "analysis", "words"]
+LAYERS += ["tasks", "exports", "readers", "store", "views", "plot", "report", "study", "cli"]
+LAYERS += ["__main__", "__init__"]
 PACKAGE = Path(trialwise.__file__).parent
 
 
@@ -39,7 +41,7 @@ def test_imports_point_up_the_layers():
 
 
 def test_only_the_models_know_their_names():
-    """Elsewhere a model is found by what it has. The exceptions are the documented views and format 1."""
+    """Elsewhere a model is found by what it has. The exceptions are exports and migrations."""
     naming = {
         module.relative_to(PACKAGE).as_posix()
         for module in PACKAGE.rglob("*.py")
@@ -48,5 +50,6 @@ def test_only_the_models_know_their_names():
     }
     assert {name for name in naming if not name.startswith(("models/", "tasks/table/simulate"))} <= {
         "tasks/licking/course.py",  # The course calls one of its mice "dynamic".
+        "estimates/names.py",
         "store/migrations.py",
     }

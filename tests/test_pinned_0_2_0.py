@@ -16,6 +16,13 @@ PINNED = Path(__file__).with_name("pinned_0_2_0")
 NUMBER = re.compile(r"[+-]?\d[\d,]*(?:\.\d+)?(?:e[+-]\d+)?")
 CLOSE = {"rel": 1e-4, "abs": 1e-6}
 
+# The tables, keys and lines that were wrong. `test_renaming.py` and `test_estimates.py` have them right.
+MEANS = ["auc", "auc_trapezoid", "auc_low", "auc_high", "sentence", "bits", "bits_low", "bits_high"]
+WRONG_IN_0_2_0 = {
+    "fit_by_within": [f"/models/0/{key}" for key in MEANS],
+    "fit_clashing_names": ["summary.csv", "population.csv", "contrasts.csv", "  tone_high           -0.0058"],
+}
+
 
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
@@ -31,11 +38,13 @@ def assert_same_text(text, pinned):
     assert now == pytest.approx(then, rel=0.02, abs=0.0011)
 
 
-def assert_same_json(path, stored):
+def assert_same_json(path, stored, but):
     now, then = (flattened(json.loads(file.read_text())) for file in (path, stored))
     assert now.keys() == then.keys()
     for key, value in then.items():
-        assert now[key] == (pytest.approx(value, **CLOSE) if isinstance(value, float) else value), key
+        assert key in but or now[key] == (
+            pytest.approx(value, **CLOSE) if isinstance(value, float) else value
+        ), key
 
 
 def assert_same_table(path, stored):
@@ -49,10 +58,13 @@ def test_the_outputs_of_0_2_0(name, inputs):
         printed = run(*RUNS[name], "-o", name, "--no-report").stdout
         run("report", name)
     out, stored = inputs / name, STORED / name
+    wrong = WRONG_IN_0_2_0.get(name, [])
     for table in stored.rglob("*.csv"):
-        assert_same_table(out / table.relative_to(stored), table)
+        if table.name not in wrong:
+            assert_same_table(out / table.relative_to(stored), table)
     for file in {"result.json", "model.json"} & {path.name for path in stored.iterdir()}:
-        assert_same_json(out / file, stored / file)
-    assert_same_text(printed, (PINNED / f"{name}.terminal.txt").read_text(encoding="utf-8"))
+        assert_same_json(out / file, stored / file, but=wrong)
+    right_lines = [line for line in printed.splitlines() if not line.startswith(tuple(wrong))]
+    assert_same_text("\n".join(right_lines), (PINNED / f"{name}.terminal.txt").read_text(encoding="utf-8"))
     answer = answer_in((out / "report.html").read_text(encoding="utf-8"))
     assert_same_text(answer, (PINNED / f"{name}.answer.txt").read_text(encoding="utf-8"))

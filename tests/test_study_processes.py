@@ -99,7 +99,7 @@ FULL_DISK = "raise OSError(28, 'No space left on device')"
         (when("os.rename", "units/a004.parquet", DIE), -signal.SIGKILL),
         (when("os.rename", "units/a004.parquet", CTRL_C), 130),
         (when("open", "predictions.csv", FULL_DISK), 2),
-        (when("import", "trialwise.analysis.table_task", DIE, "is_worker and once()"), 0),
+        (when("import", "trialwise.tasks.table.analysis", DIE, "is_worker and once()"), 0),
     ],
     ids=["a kill", "Ctrl-C", "a full disk", "a lost worker"],
 )

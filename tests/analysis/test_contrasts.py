@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from trialwise.analysis.contrasts import CONTRAST_COLUMNS, adjusted, contrast, contrasts_of, slope
+import trialwise as tw
+from trialwise.analysis.contrasts import contrast, slope
 
 
 def overlapping(rng, n_a, n_b, shared, correlation=0.7):
@@ -17,9 +18,7 @@ def overlapping(rng, n_a, n_b, shared, correlation=0.7):
 
 
 def assert_same_test(found, expected):
-    assert_allclose(
-        [found["low"], found["high"], found["p"]], [*expected.confidence_interval(), expected.pvalue]
-    )
+    assert_allclose([found.low, found.high, found.p], [*expected.confidence_interval(), expected.pvalue])
 
 
 @pytest.mark.parametrize("n", [3, 4, 15])
@@ -27,7 +26,7 @@ def test_animals_with_both_levels_get_the_paired_test(n):
     a, b = overlapping(np.random.default_rng(n), n, n, n)
     found = contrast(a, 3 * b)
     assert_same_test(found, stats.ttest_rel(a, 3 * b))
-    assert found["paired"] and found["difference"] == pytest.approx(np.mean(a - 3 * b))
+    assert found.n_both == n and found.value == pytest.approx(np.mean(a - 3 * b))
 
 
 @pytest.mark.parametrize(("n_a", "n_b", "shared"), [(3, 3, 0), (4, 11, 0), (5, 6, 1)])
@@ -35,13 +34,13 @@ def test_animals_with_one_level_get_welchs(n_a, n_b, shared):
     a, b = overlapping(np.random.default_rng(n_a), n_a, n_b, shared)
     found = contrast(a, 3 * b)
     assert_same_test(found, stats.ttest_ind(a, 3 * b, equal_var=False, nan_policy="omit"))
-    assert (found["paired"], found["n_a"], found["n_b"]) == (False, n_a, n_b)
+    assert (found.n_both, found.n_a, found.n_b) == (shared, n_a, n_b)
 
 
 @pytest.mark.parametrize("sizes", [(4, 4, 2), (10, 10, 5), (10, 4, 4)])
 def test_a_mixture_rejects_a_true_null_one_time_in_twenty(sizes):
     rng = np.random.default_rng(0)
-    assert 0.025 < np.mean([contrast(*overlapping(rng, *sizes))["p"] < 0.05 for _ in range(1000)]) < 0.07
+    assert 0.025 < np.mean([contrast(*overlapping(rng, *sizes)).p < 0.05 for _ in range(1000)]) < 0.07
 
 
 @pytest.mark.parametrize(
@@ -54,22 +53,26 @@ def test_a_mixture_rejects_a_true_null_one_time_in_twenty(sizes):
 )
 def test_too_few_animals_or_no_spread_give_no_interval(a, b):
     found = contrast(np.array(a, float), np.array(b, float))
-    assert np.isfinite(found["difference"]) and np.isnan([found["low"], found["high"], found["p"]]).all()
+    assert np.isfinite(found.value) and np.isnan([found.low, found.high, found.p]).all()
 
 
 def test_levels_are_lined_up_by_animal_and_adjusted_by_holm():
-    rng, animals = np.random.default_rng(1), list("uvwxy")
+    rng = np.random.default_rng(1)
+    measures = ["weight_visual", "sigma_visual"]  # Only the first is a main one.
     means = {
-        level: pd.DataFrame(rng.normal(shift, 1, (5, 2)), animals, ["weight", "other"])
+        level: pd.DataFrame(rng.normal(shift, 1, (5, 2)), columns=measures).assign(
+            mouse=list("uvwxy"), dose=level
+        )
         for shift, level in enumerate("abc")
     }
-    rows = contrasts_of("dose", means | {"b": means["b"][::-1]})
-    table = adjusted(rows, CONTRAST_COLUMNS, lambda name: name == "weight")
+    summary = pd.concat([means["a"], means["b"][::-1], means["c"]])
+    summary = summary.assign(session=list("ABCDEFGHIJKLMNO"), design="paper", status="ok")
+    table = tw.population(summary, by="dose").contrasts
     assert (table["a"] + table["b"]).tolist() == ["ab", "ab", "ac", "ac", "bc", "bc"]
-    assert_allclose(table["p"][:2], stats.ttest_rel(means["a"], means["b"]).pvalue)
+    assert_allclose(table["p"][:2], stats.ttest_rel(means["a"][measures], means["b"][measures]).pvalue)
     assert_allclose(table["p_adjusted"][::2], multipletests(table["p"][::2], method="holm")[1])
     assert_allclose(table["p_adjusted"][1::2], multipletests(table["p"], method="holm")[1][1::2])
-    assert adjusted([], CONTRAST_COLUMNS, bool).empty
+    assert tw.population(summary).contrasts.empty
 
 
 def test_a_trend_within_animals_is_the_mean_of_their_slopes():
@@ -79,7 +82,7 @@ def test_a_trend_within_animals_is_the_mean_of_their_slopes():
     slopes = [stats.linregress(x[animals == k], values[animals == k]).slope for k in range(6)]
     found = slope(values, x, animals)
     assert_same_test(found, stats.ttest_1samp(slopes, 0))
-    assert found["within_animals"] and found["n"] == 6
+    assert found.within_animals and found.n == 6
 
 
 def test_a_trend_between_animals_counts_each_once():
@@ -87,5 +90,5 @@ def test_a_trend_between_animals_counts_each_once():
     age, values = rng.normal(size=7), rng.normal(size=len(animals))
     expected = stats.linregress(age, pd.Series(values).groupby(animals).mean())
     found = slope(values, age[animals], animals)
-    assert_allclose([found["slope"], found["p"]], [expected.slope, expected.pvalue])
-    assert not found["within_animals"] and found["n"] == 7
+    assert_allclose([found.value, found.p], [expected.slope, expected.pvalue])
+    assert not found.within_animals and found.n == 7

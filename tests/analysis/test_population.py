@@ -52,7 +52,8 @@ def test_unknown_mice_withhold_what_depends_on_them():
     summary = summary_of(["a", "a", "b", "c", None])
     population = tw.population(summary)
     found = population.to_frame()
-    assert found["mean"].tolist() == pytest.approx(summary[list(MEASURES)].mean().tolist())
+    means = dict(zip(found["measure"], found["mean"], strict=True))
+    assert means == pytest.approx(summary[list(MEASURES)].mean().to_dict())
     assert found[["low", "high", "n_mice", "p"]].isna().all(axis=None)
     assert "Mouse ids are unknown for 's4'" in population.cohorts[0].note
 

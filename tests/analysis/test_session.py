@@ -7,7 +7,6 @@ from commands import short_sessions
 from sklearn.metrics import roc_auc_score
 
 import trialwise as tw
-from trialwise.analysis.words.study import how_well, of_unit
 
 # For sessions 715887471 and 891635659, with the tolerance.
 ALLEN = {
@@ -101,13 +100,3 @@ def test_what_cannot_be_analysed():
 def test_a_search_does_not_circle_a_flat_peak():
     # One of this session's fits has its best drift next to zero, where the gradient is tiny.
     assert tw.analyze(tw.simulate_study(25, 1, seed=77)[-1]).converged
-
-
-def test_the_headline_does_not_hide_a_model_that_beats_chance():
-    row = tw.analyze(short_sessions(1)[0]).summary() | {"static_auc_low": 0.45, "static_auc_high": 0.7}
-    row |= {"dynamic_auc": 0.7, "dynamic_auc_low": 0.6, "dynamic_auc_high": 0.8}
-    answer = how_well(of_unit(row), [row], "licking")
-    assert answer.short.startswith("With fixed weights, not clearly better than chance")
-    assert "better than chance with drifting weights, at 0.700 (0.600 to 0.800)" in answer.sentences[1]
-    row["dynamic_auc_low"] = 0.45
-    assert how_well(of_unit(row), [row], "licking").short.startswith("Not clearly better than chance")

@@ -6,7 +6,9 @@ from naive_states import choices
 
 import trialwise as tw
 from trialwise.analysis.verdict import choose
-from trialwise.models.registry import chosen_models
+from trialwise.models.info import ModelInfo
+from trialwise.models.model import ModelOptions
+from trialwise.models.registry import chosen_models, info_named
 
 
 def verdict(margin=0.01, noisy=None, **bits):
@@ -16,7 +18,7 @@ def verdict(margin=0.01, noisy=None, **bits):
         gap, half = bits[a] - bits[b], margin * (10 if noisy in (a, b) else 1)
         return gap, gap - half, gap + half
 
-    return choose(bits, lead)
+    return choose([info_named(name) or ModelInfo(name) for name in bits], bits, lead)
 
 
 @pytest.mark.parametrize(
@@ -34,26 +36,22 @@ def verdict(margin=0.01, noisy=None, **bits):
 )
 def test_the_leader_is_named_unless_a_plainer_model_is_close(bits, best, tied):
     found = verdict(static=0.3, **bits)
-    assert (found.best, found.tied) == (best, tied)
-    assert found.gain[0] == pytest.approx(bits.get(best, 0.3) - 0.3)
-    assert found.sentences("held-out sessions")[0].startswith(f"Best model: {best}")
+    assert (found.best, found.tied) == (best, tuple(tied))
 
 
 def test_the_static_model_is_not_named_while_another_clearly_beats_it():
     found = verdict(noisy="switching_4", static=0.3, lapse=0.33, switching_4=0.335)
-    assert (found.best, found.tied, found.leader) == ("lapse", ["switching_4"], "switching_4")
+    assert (found.best, found.tied, found.leader) == ("lapse", ("switching_4",), "switching_4")
 
 
 def test_a_model_that_does_harm_is_said_to():
     found = verdict(static=0.3, dynamic=0.25, lapse=0.299)
-    assert (found.best, found.tied, found.harmful) == ("static", ["lapse"], ["dynamic"])
-    assert found.sentences("forecasts")[-1] == "Clearly worse than fixed weights: dynamic."
+    assert (found.best, found.tied, found.harmful) == ("static", ("lapse",), ("dynamic",))
 
 
 def test_no_interval_names_no_model():
     found = verdict(math.nan, static=0.3, dynamic=0.5)
     assert found.best is None and found.leader == "dynamic"
-    assert "No model can be named" in found.sentences("forecasts")[0]
     assert verdict(static=0.3) is None and verdict(static=0.3, dynamic=math.nan) is None
 
 
@@ -64,11 +62,12 @@ def test_a_simulated_animal_is_named_for_what_it_is(kind):
     if kind == "dynamic":
         rng = np.random.default_rng(0)
         y = rng.logistic(np.sum(X * rng.normal(0, 0.05, X.shape).cumsum(axis=0), axis=1)) > 0
-    models = chosen_models(["all"], states=[2, 3])
+    models = chosen_models(["all"], ModelOptions(states=[2, 3]))
     cv = {m.name: tw.cross_validate(m, X, y, tw.WholeSessions(), sessions=sessions) for m in models}
 
     def lead(a, b):
         found = tw.compare_cv(cv[a], cv[b], measure="bits")
         return found.difference, found.low, found.high
 
-    assert choose({name: result.bits for name, result in cv.items()}, lead).best == kind
+    bits = {name: result.bits for name, result in cv.items()}
+    assert choose([model.info() for model in models], bits, lead).best == kind

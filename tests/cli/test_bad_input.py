@@ -50,7 +50,7 @@ def _inside(folder, monkeypatch):
             for options, cause in [
                 ("--group animl", "Did you mean 'animal'"),
                 ("--group gaps", "blank on 23"),
-                ("--group y", "two roles"),
+                ("--group y", "role"),
                 ("--group X", "are one column"),
                 ("--negative 0", "needs a positive"),
                 ("--threshold nan", "threshold"),

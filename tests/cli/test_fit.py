@@ -78,6 +78,8 @@ def test_saved_files_give_blank_outcomes_the_full_fit(tmp_path, fitting):
     assert {path.name for path in out.iterdir()} == {
         "predictions.csv",
         "weights.csv",
+        "estimates.csv",
+        "findings.json",
         "result.json",
         "run.json",
         "model.json",

@@ -97,7 +97,7 @@ def test_saved_results_and_how_the_interval_is_chosen(tmp_path):
     command = "score", tmp_path / "t.csv", "--outcome", "y", "--score", "x"
     found = run_json(*command, "-o", tmp_path / "out", "--no-report")
     saved = tw.load_results(tmp_path / "out")
-    assert saved.result == found and found["scores"][0]["sentence"] in repr(saved)
+    assert saved.result == found and found["scores"][0]["sentence"] in repr(saved).replace("\n", " ")
     np.testing.assert_array_equal(saved.predictions, table[["y", "x"]])
     assert found["scores"][0]["auc"] == pytest.approx(roc_auc_score(table["y"], table["x"]))
     for options, method in [("--independent", "DeLong"), ("--ordered", "5 "), ("--group animal", "6 groups")]:

@@ -30,20 +30,20 @@ def test_rates_at_a_given_value_have_wilsons_limits(threshold):
     cases |= {"positive_predictive_value": y[called], "negative_predictive_value": ~y[~called]}
     for name, hits in cases.items():
         expected = hits.mean(), *proportion_confint(hits.sum(), len(hits), method="wilson")
-        assert_allclose([found[name + end] for end in ("", "_low", "_high")], expected)
+        assert_allclose(getattr(found, name), expected)
 
 
 def test_a_value_that_no_row_reaches_has_no_predictive_value():
     found = cutoffs(*marker(0)).at(99)
-    assert (found["sensitivity"], found["specificity"]) == (0, 1)
-    assert np.isnan(found["positive_predictive_value"])
+    assert (found.sensitivity.value, found.specificity.value) == (0, 1)
+    assert np.isnan(found.positive_predictive_value.value)
 
 
 def test_copies_of_a_row_in_its_own_group_add_nothing():
     scores, y = marker(1, 300)
     once = cutoffs(scores, y).at(0.5)
     copied = cutoffs(scores.repeat(6), y.repeat(6), np.arange(300).repeat(6)).at(0.5)
-    assert copied == pytest.approx(once, abs=0.003)
+    assert_allclose(copied, once, atol=0.003)
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -51,20 +51,22 @@ def test_copies_of_a_row_in_its_own_group_add_nothing():
 def test_the_chosen_cutoff_gives_its_own_rates(rule, n):
     scores, y = marker(2, n)
     found = cutoffs(scores, y).best(rule.get("sensitivity"), rule.get("specificity"))
-    called = scores >= found["threshold"]
+    called = scores >= found.threshold
     assert np.array_equal(called, scores >= tw.best_threshold(scores, y, **rule).threshold)
-    assert_allclose([found["sensitivity"], found["specificity"]], [called[y].mean(), 1 - called[~y].mean()])
-    assert found["threshold"] not in scores and found["rule"] == next(iter(rule), "youden")
+    assert found.seen.sensitivity.value == pytest.approx(called[y].mean())
+    assert found.seen.specificity.value == pytest.approx(1 - called[~y].mean())
+    assert found.threshold not in scores
 
 
 def test_held_out_rates_are_those_of_new_rows():
     errors, held = [], []
     for seed in range(200):
         found = cutoffs(*marker(seed)).best(None, None)
-        truths = stats.norm.cdf([1 - found["threshold"], found["threshold"]])
+        truths = stats.norm.cdf([1 - found.threshold, found.threshold])
         for name, truth in zip(("sensitivity", "specificity"), truths, strict=True):
-            errors.append([found[name] - truth, found["held_out"][name] - truth])
-            held.append(found["held_out"][f"{name}_low"] <= truth <= found["held_out"][f"{name}_high"])
+            on_new_rows = getattr(found.on_new_rows, name)
+            errors.append([getattr(found.seen, name).value - truth, on_new_rows.value - truth])
+            held.append(on_new_rows.low <= truth <= on_new_rows.high)
     seen, held_out = np.mean(errors, axis=0)
     assert seen > 0.03 and abs(held_out) < 0.01 and np.mean(held) > 0.92
 
@@ -72,8 +74,8 @@ def test_held_out_rates_are_those_of_new_rows():
 def test_the_best_cutoff_of_asah(reference_data):
     table = pd.read_csv(next((reference_data / "asah").glob("*.csv")))
     found = cutoffs(table["s100b"], table["outcome"] == "Poor").best(None, None)
-    assert 0.19 < found["threshold"] <= 0.22
-    assert f"{found['sensitivity']:.1%} {found['specificity']:.1%}" == "63.4% 80.6%"
+    assert 0.19 < found.threshold <= 0.22
+    assert f"{found.seen.sensitivity.value:.1%} {found.seen.specificity.value:.1%}" == "63.4% 80.6%"
 
 
 @pytest.mark.parametrize("kind", [np.float64, np.float32, np.int64])

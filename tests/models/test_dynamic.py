@@ -11,7 +11,7 @@ from scipy.special import softmax
 import trialwise as tw
 from trialwise.models.dynamic import search
 from trialwise.models.dynamic.condensed import CondensedWalk
-from trialwise.models.dynamic.model import step_counts
+from trialwise.models.dynamic.posterior import step_counts
 from trialwise.models.dynamic.walk import Walk, first_row_prior
 from trialwise.models.problem import as_problem
 from trialwise.models.solvers import newton

@@ -8,10 +8,11 @@ from naive_states import choices
 from numpy.testing import assert_allclose, assert_array_equal
 
 import trialwise as tw
+from trialwise.models.model import ModelOptions
 from trialwise.models.predictor import Predictor
-from trialwise.models.registry import chosen_models, model_named
+from trialwise.models.registry import chosen_models, info_named
 
-MODELS = chosen_models(["all"], states=[2])
+MODELS = chosen_models(["all"], ModelOptions(states=[2]))
 
 
 @pytest.fixture(scope="module", params=MODELS, ids=lambda model: model.name)
@@ -82,8 +83,8 @@ def test_a_redundant_column_is_named_and_has_no_weight(model):
 
 
 def test_models_by_name():
-    names = [model.name for model in chosen_models(["switching_5", "all"], states=[3])]
+    names = [model.name for model in chosen_models(["switching_5", "all"], ModelOptions(states=[3]))]
     assert names == ["static", "dynamic", "lapse", "switching_3", "switching_5"]
-    assert model_named("switching_4").n_states == 4 and model_named("lapse_2") is None
+    assert info_named("switching_4").size == 4 and info_named("lapse_2") is None
     with pytest.raises(tw.InputError, match="no model 'hmm'"):
         chosen_models(["hmm"])

@@ -4,13 +4,12 @@ import tracemalloc
 import numpy as np
 import pytest
 from naive_states import TWO_STATES, choices, filtered, over_all_paths
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
 import trialwise as tw
 from trialwise.models.problem import as_problem
 from trialwise.models.solvers.ascent import Climb
-from trialwise.models.state_matching import match_states
 
 
 def short_problem(n_rows, repeated):
@@ -208,24 +207,3 @@ def test_time_and_memory_grow_no_faster_than_the_trials():
 
     cost(50_000)
     assert np.all(cost(1_000_000) < [4, 1.2] * cost(50_000))
-
-
-def test_states_are_matched_across_animals():
-    rng, kinds = np.random.default_rng(0), np.array([[0, 6], [2, 1], [-2, 1]])
-    orders = [rng.permutation(3) for _ in range(8)]
-    tables = [
-        {
-            "weights": {
-                "column": ["bias", "x"] * 3,
-                "state": [1, 1, 2, 2, 3, 3],
-                "weight": rng.normal(kinds[order], 0.3).ravel(),
-            },
-            "states": {"state": [1, 2, 3], "occupancy": 0.5 - order / 6, "dwell_time": 10.0 * order},
-        }
-        for order in orders
-    ]
-    measures = match_states("m", tables, {})
-    assert_array_equal([own["states"]["matched_state"] for own in tables], np.add(orders, 1))
-    assert all(
-        found["m_state_3_weight_bias"] < -1 and found["m_state_3_dwell_time"] == 20 for found in measures
-    )

@@ -41,7 +41,7 @@ def test_every_result_is_drawn_or_explained(shared, mouse, analysis, choices, lo
     for result, expected in [
         (analysis, scores | licking | {"engagement"}),
         (old["analyze"], (scores | licking) - {"models"}),
-        (old["fit"], set()),
+        (old["fit"], (scores | {"bout_rate"}) - {"models", "ablation"}),
         (old["score"], set()),
         (loaded, scores | across | {"psychometric", "transitions"}),
         (choices.population, across),

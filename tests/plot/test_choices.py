@@ -9,7 +9,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import trialwise as tw
 from trialwise.plot.psychometric_curves import by_model
-from trialwise.plot.sources import BareFit
+from trialwise.plot.sources import one_unit
 from trialwise.plot.style import new_axes
 
 
@@ -71,7 +71,8 @@ def test_intervals_cover_the_truth_when_sessions_differ():
     x, days = np.tile([-1.0, 1.0], 600), np.repeat(np.arange(12), 100)
     for _ in range(100):
         y = rng.random(1200) < rng.uniform(0.2, 0.8, 12)[days]
-        found = by_model([BareFit(tw.StaticModel().fit(np.c_[np.ones(1200), x], y, days))])
+        fit = tw.StaticModel().fit(np.c_[np.ones(1200), x], y, days)
+        found = by_model([one_unit(fit, None, "psychometric")])
         covered += [*((found.low < 0.5) & (found.high > 0.5))]
     assert 0.9 < np.mean(covered) < 0.995
 

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,9 +14,13 @@ import pandas as pd
 import pytest
 
 import trialwise as tw
-from trialwise.analysis.words.text import Cell, Table
+from trialwise.analysis import population
+from trialwise.estimates import quantities as q
+from trialwise.estimates.measures import Estimates, Measure, Measurement
 from trialwise.report.build import write_report
 from trialwise.report.page import narrowed
+from trialwise.results.unit import Status, Unit
+from trialwise.text import Cell, Table
 
 
 def source(results):
@@ -51,9 +56,10 @@ def copied(results, tmp_path):
     return tw.load_results(shutil.copytree(results.folder, tmp_path / "copy"))
 
 
-def reported(results, summary):
-    vars(results)["summary"] = summary.reset_index(drop=True)
-    write_report(results)
+def reported(results, units, figures=None):
+    """The text of a report on these units alone."""
+    results.core = population.narrowed(results.core, units)
+    write_report(results, figures)
     return words(results)
 
 
@@ -141,8 +147,10 @@ def test_a_rebuilt_report_is_the_same_whatever_the_users_style(animals, tmp_path
 
 
 def test_a_mean_over_fewer_sessions_or_unknown_mice_says_so(study, tmp_path):
-    two = study.summary[study.summary["design"] == "paper"][:2]
-    text = reported(copied(study, tmp_path), two.assign(mouse=None, weight_omission=[np.nan, 1.0]))
+    first, second, *_ = (replace(unit, animal=None) for unit in study.core.analysed if unit.design == "paper")
+    unknown = Measurement(Measure(q.WEIGHT, "dynamic", term="omission"))
+    first = replace(first, estimates=Estimates([*first.estimates, unknown]))
+    text = reported(copied(study, tmp_path), [first, second])
     assert "Mouse ids are unknown" in text
     assert "Strategy by mouse" not in text
     assert "Only 1 of the 2 sessions can give the weight of omission" in text
@@ -151,7 +159,8 @@ def test_a_mean_over_fewer_sessions_or_unknown_mice_says_so(study, tmp_path):
 def test_a_study_with_nothing_analysed_gives_the_reasons_without_machine_paths(study, tmp_path):
     messages = ["There is no file '/home/some one/data/licks.csv'.", r"Denied: 'C:\\Users\\one\\a.nwb'"]
     copy = copied(study, tmp_path)
-    text = reported(copy, study.summary[:2].assign(status=["failed", "skipped"], message=messages))
+    failed = Unit(name="a", status=Status.FAILED, message=messages[0])
+    text = reported(copy, [failed, Unit(name="b", status=Status.SKIPPED, message=messages[1])])
     assert "No session was analysed" in text
     assert "There is no file 'licks.csv'." in text
     assert "Denied: 'a.nwb'" in text
@@ -174,8 +183,7 @@ def test_each_animal_gets_its_figures_under_a_safe_name_of_its_own(trials, tmp_p
 
 def test_sessions_and_mice_get_figures_too(study, tmp_path):
     copy = copied(study, tmp_path)
-    vars(copy)["summary"] = study.summary[study.summary["session"].isin(["m001_s01", "broken"])]
-    write_report(copy, "svg")
+    reported(copy, [unit for unit in study.core.units if unit.name in ("m001_s01", "broken")], "svg")
     names = {file.relative_to(copy.folder / "figures").as_posix() for file in copy.folder.rglob("*.svg")}
     assert {"sessions/m001_s01-weight_paths.svg", "animals/_x__-session_weights.svg"} <= names
 

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trialwise.report.slider import slider_stops
+from trialwise.report.slider import slider
 
 
 def check_stops(scores, y, named, lower=False, parse=float):
-    stops = slider_stops(scores, y, named, lower)
+    stops = slider("score", "black", scores, y, named, lower)
     for label, tp, fp in zip(stops["thresholds"], stops["tp"], stops["fp"], strict=True):
         passed = np.zeros(len(y), bool)
         if not label.endswith("every score"):

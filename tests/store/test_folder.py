@@ -139,7 +139,7 @@ def test_a_folder_of_format_1_takes_a_new_run(study, tmp_path, kind):
         "--no-report",
     )
     results = tw.load_results(out)
-    assert results.run["format_version"] == 2 and not (out / "edited").exists()
+    assert results.run["format_version"] == 3 and not (out / "edited").exists()
     assert len(results.summary) == 2 if kind == "analyze" else len(results.predictions) == 600
     assert not (out / "trial_weights.csv").exists() and (out / "sessions/day1.csv").exists() == (
         kind == "analyze"

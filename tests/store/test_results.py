@@ -32,9 +32,9 @@ def test_results_come_back_as_they_were_computed(study, out):
 
 def test_a_newer_format_is_neither_read_nor_written(study, out):
     record = json.loads((out / "run.json").read_text())
-    (out / "run.json").write_text(json.dumps(record | {"format_version": 3}))
+    (out / "run.json").write_text(json.dumps(record | {"format_version": 4}))
     before = files_of(out)
-    with pytest.raises(tw.InputError, match=r"format version 3.*Upgrade"):
+    with pytest.raises(tw.InputError, match=r"format version 4.*Upgrade"):
         tw.load_results(out)
     assert "Upgrade" in refusal("analyze", study, "-o", out)
     assert files_of(out) == before

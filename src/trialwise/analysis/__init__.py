@@ -1,1 +1,1 @@
-"""One session, one table or a population, analysed in memory."""
+"""The analysis that every task shares: one unit, a population of them, and the verdict."""

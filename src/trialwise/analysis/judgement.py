@@ -1,161 +1,133 @@
-"""What `score` and `fit` both say about a set of predictions."""
+"""What `score` and `fit` both measure of a set of predictions: calibration, cut-offs and differences."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from trialwise.analysis.rows import Row, with_ends
-from trialwise.analysis.words.text import is_missing
-from trialwise.arrays import Floats, is_number
-from trialwise.errors import InputError
-from trialwise.metrics.basis import NO_BASIS
-from trialwise.metrics.calibration import MEASURES, Summed, probability_measures
-from trialwise.metrics.cutoffs import Cutoffs
+from trialwise.arrays import Floats
+from trialwise.estimates import quantities as q
+from trialwise.estimates.measures import Cutoff, Measure, Measurement
+from trialwise.estimates.quantity import Quantity
+from trialwise.metrics.calibration import Summed, probability_measures
+from trialwise.metrics.cutoffs import Cutoffs, Rates
 from trialwise.metrics.dependence import Estimate, Grouping
-from trialwise.metrics.intervals import AucComparison, AucInterval, holm
+from trialwise.metrics.intervals import AucComparison, holm
 from trialwise.metrics.ranking import Tally
-from trialwise.metrics.thresholds import check_required
 from trialwise.outcomes import has_outcome
+from trialwise.results.judged import USUAL_THRESHOLD, CutoffRule
 
-USUAL_THRESHOLD = 0.5
-Units = Grouping  # The independent units of the scored rows, and what they are.
+# A score is plainly no probability if it is clearly further than this from being calibrated.
+_LARGEST_INTERCEPT = 0.5
+_SLOPES = (0.5, 2)
 
-
-@dataclass(frozen=True)
-class CutoffRule:
-    """A threshold to judge at, and what the best cut-off must reach."""
-
-    threshold: float | None = None
-    sensitivity: float | None = None
-    specificity: float | None = None
-
-    def __post_init__(self) -> None:
-        if not (self.threshold is None or (is_number(self.threshold) and math.isfinite(self.threshold))):
-            raise InputError(f"threshold must be a number, but it is {self.threshold!r}.")
-        check_required(self.sensitivity, self.specificity)
-
-    @property
-    def value(self) -> float:
-        return USUAL_THRESHOLD if self.threshold is None else self.threshold
+Sums = Mapping[Quantity, Summed]  # Each measure of probabilities, with the rows' terms of its error.
 
 
-class Judgement(dict[str, Any]):
-    """One score's entry in the JSON. Its keys are also attributes, such as `.auc` and `.best_threshold`."""
+class Predictions(NamedTuple):
+    """One score for each row of a table, in which higher means positive."""
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(f"A Judgement has no {name!r}. It has {', '.join(self)}.")
-        return self[name]
-
-
-def auc_entry(subject: str, interval: AucInterval, trapezoid: float, advice: str = "") -> Row:
-    """The AUC by ranks with its interval, the same by trapezoids, and what it means."""
-    auc, low, high = interval.auc, interval.low, interval.high
-    sureness = "" if is_missing(low) else f" (95% interval {low:.1%} to {high:.1%})"
-    sentence = (
-        f"Given one positive and one negative row at random, {subject} ranks the positive higher "
-        f"{auc:.1%} of the time{sureness}; guessing gives 50%."
-    )
-    if not is_missing(low) and high < 0.5:
-        sentence += f" That is worse than guessing{advice}."
-    how = {"interval_method": interval.method, "interval_note": interval.note}
-    return {
-        "auc": auc,
-        "auc_trapezoid": trapezoid,
-        "auc_low": low,
-        "auc_high": high,
-        **how,
-        "sentence": sentence,
-    }
+    name: str
+    scores: Any  # Floats, or whole numbers that floats would tie.
+    y: Floats
+    counts: Tally
+    grouping: Grouping  # Of the rows that have an outcome.
 
 
-def decision_entry(
-    scores: Any,
-    y: Floats,
-    counts: Tally,
-    units: Units,
-    rule: CutoffRule,
-    *,
-    fitted: bool = False,
-    choose: bool = True,
-    lower: bool = False,
-) -> tuple[Row, dict[str, Summed]]:
-    """Cut-offs and, for probabilities, how true they are; with the rows' terms, for paired comparisons.
+def probability_sums(predictions: Predictions) -> Sums:
+    """Return how true the scores are as probabilities, or nothing if they lie outside 0 to 1."""
+    highest, lowest = predictions.counts.thresholds[[1, -1]]
+    if lowest < 0 or highest > 1:
+        return {}
+    scored = has_outcome(predictions.y)
+    rows = slice(None) if scored.all() else scored
+    sums = probability_measures(np.asarray(predictions.scores, np.float64)[rows], predictions.y[rows] == 1)
+    return {quantity: sums[quantity.name] for quantity in q.OF_PROBABILITIES}
 
-    A `lower` score comes negated, and its thresholds go back in its own unit.
+
+def probability_estimates(predictions: Predictions, sums: Sums) -> dict[Quantity, Measurement]:
+    estimates = {}
+    for quantity, (value, terms) in sums.items():
+        interval = Estimate.of_sum(value, terms, predictions.grouping)
+        estimates[quantity] = Measurement.within(Measure(quantity, predictions.name), value, interval)
+    return estimates
+
+
+def only_looks_like_probability(predictions: Predictions, estimates: Mapping[Quantity, Measurement]) -> bool:
+    """Tell whether scores between 0 and 1 all lie on one side of a half, and are far from calibrated."""
+    highest, lowest = predictions.counts.thresholds[[1, -1]]
+    if not estimates or lowest <= USUAL_THRESHOLD <= highest:
+        return False
+    intercept = estimates[q.CALIBRATION_INTERCEPT]
+    slope = estimates[q.CALIBRATION_SLOPE]
+    shifted = abs(intercept.value) > _LARGEST_INTERCEPT and not intercept.low <= 0 <= intercept.high
+    tilted = not (_SLOPES[0] <= slope.value <= _SLOPES[1] or slope.low <= 1 <= slope.high)
+    return shifted or tilted
+
+
+def cutoff_estimates(
+    predictions: Predictions, rule: CutoffRule, *, fixed: bool, best: bool, lower: bool = False
+) -> list[Measurement]:
+    """Return the rates at the rule's `fixed` threshold and at the `best` one, where each is wanted.
+
+    A `lower` score comes negated, and its thresholds are in its own unit.
     """
-    highest, lowest = counts.thresholds[[1, -1]]
-    measures, entry, note = dict[str, Summed](), dict[str, Any](), ""
-    if lowest >= 0 and highest <= 1 and not lower:
-        scored = has_outcome(y)
-        rows = slice(None) if scored.all() else scored
-        measures = probability_measures(np.asarray(scores, np.float64)[rows], y[rows] == 1)
-    found = {name: Estimate.of_sum(value, terms, units) for name, (value, terms) in measures.items()}
-    if (
-        found
-        and not fitted
-        and (highest < USUAL_THRESHOLD or lowest > USUAL_THRESHOLD)
-        and _miscalibrated(found)
-    ):
-        measures, found = {}, {}
-        note = (
-            "Its values lie between 0 and 1, but they are far from the chances of the outcome, so it "
-            "counts as a marker."
-        )
-    for name in MEASURES:
-        entry |= with_ends(name, *((found[name].value, *found[name]) if found else [math.nan] * 3))
-
-    cutoffs, (positives, negatives) = Cutoffs(scores, y, counts, units[0]), (counts.tp[-1], counts.fp[-1])
-    at = cutoffs.at(rule.value) if found or rule.threshold is not None else None
-    total = positives + negatives
-    accuracy = (at["sensitivity"] * positives + at["specificity"] * negatives) / total if at else math.nan
-    entry = {
-        "accuracy": float(accuracy),
-        "baseline_accuracy": float(max(positives, negatives) / total) if at else math.nan,
-    } | entry
-    best = cutoffs.best(rule.sensitivity, rule.specificity) if choose else None
-    for cutoff in filter(None, [at, best] if lower else []):
-        cutoff["threshold"] = 0 - cutoff["threshold"]
-    return entry | {
-        "probabilities": bool(found),
-        "probabilities_note": note,
-        "at_threshold": at,
-        "best_threshold": best,
-    }, measures
+    name, scores, y, counts, grouping = predictions
+    cutoffs = Cutoffs(scores, y, counts, grouping.codes)
+    estimates = []
+    if fixed:
+        threshold = rule.fixed_threshold
+        rates = cutoffs.at(-threshold if lower else threshold)
+        n_positive = counts.tp[-1]
+        n_negative = counts.fp[-1]
+        n_right = rates.sensitivity.value * n_positive + rates.specificity.value * n_negative
+        n_rows = n_positive + n_negative
+        estimates += [
+            Measurement(Measure(q.ACCURACY, name), float(n_right / n_rows)),
+            Measurement(Measure(q.BASELINE_ACCURACY, name), float(max(n_positive, n_negative) / n_rows)),
+            Measurement(Measure(q.THRESHOLD, name, cutoff=Cutoff.FIXED), threshold),
+            *_rate_estimates(name, Cutoff.FIXED, rates),
+        ]
+    if best:
+        chosen = cutoffs.best(rule.sensitivity, rule.specificity)
+        threshold = 0 - chosen.threshold if lower else chosen.threshold
+        estimates.append(Measurement(Measure(q.THRESHOLD, name, cutoff=Cutoff.BEST), threshold))
+        # Limits on the rows that chose it would be too hopeful.
+        seen = _rate_estimates(name, Cutoff.BEST, chosen.seen)
+        estimates += [Measurement(rate.measure, rate.value) for rate in seen]
+        estimates += _rate_estimates(name, Cutoff.BEST_ON_NEW_ROWS, chosen.on_new_rows)
+    return estimates
 
 
-def _miscalibrated(found: Mapping[str, Estimate]) -> bool:
-    intercept, slope = found["calibration_intercept"], found["calibration_slope"]
-    shifted = abs(intercept.value) > 0.5 and not intercept.low <= 0 <= intercept.high
-    return shifted or not (0.5 <= slope.value <= 2 or slope.low <= 1 <= slope.high)
+def paired_differences(
+    pairs: Sequence[tuple[str, str]],
+    compare_aucs: Callable[[str, str], AucComparison],
+    sums: Mapping[str, Sums],
+    grouping: Grouping,
+) -> list[Measurement]:
+    """Return the first of each pair minus the second, on the same rows. Holm's adjustment is for the AUCs."""
+    gaps = [compare_aucs(a, b) for a, b in pairs]
+    differences = []
+    for (a, b), gap, p_adjusted in zip(pairs, gaps, holm([gap.p for gap in gaps]).tolist(), strict=True):
+        in_auc = Measurement.within(Measure(q.DIFFERENCE_IN[q.AUC], a, versus=b), gap.difference, gap, gap.p)
+        differences.append(in_auc._replace(p_adjusted=p_adjusted, note=gap.note))
+        if sums[a] and sums[b]:
+            for quantity in q.OF_PROBABILITIES:
+                measure = Measure(q.DIFFERENCE_IN[quantity], a, versus=b)
+                differences.append(
+                    _difference_of_sums(measure, sums[a][quantity], sums[b][quantity], grouping)
+                )
+    return differences
 
 
-def paired_entries(
-    pairs: list[tuple[str, str]],
-    compare: Callable[[str, str], AucComparison],
-    measures: Mapping[str, Mapping[str, Summed]],
-    units: Units,
-) -> list[Row]:
-    """The first of each pair minus the second, on the same rows. Holm's adjustment is for the AUCs."""
-    found, entries = [compare(a, b) for a, b in pairs], []
-    for (a, b), pair, p in zip(pairs, found, holm([pair.p for pair in found]).tolist(), strict=True):
-        entry = {"a": a, "b": b} | {
-            key: getattr(pair, key) for key in ("difference", "low", "high", "p", "method", "note")
-        }
-        for name in MEASURES:
-            gap = Estimate(math.nan, math.nan, math.nan, math.nan, NO_BASIS)
-            if measures[a] and measures[b]:
-                first, second = measures[a][name], measures[b][name]
-                with np.errstate(invalid="ignore"):
-                    gap = Estimate.of_sum(first.value - second.value, first.terms - second.terms, units)
-            entry |= {
-                f"{name}_difference": gap.value,
-                f"{name}_low": gap.low,
-                f"{name}_high": gap.high,
-                f"{name}_p": gap.p,
-            }
-        entries.append(entry | {"p_adjusted": p})
-    return entries
+def _difference_of_sums(measure: Measure, first: Summed, second: Summed, grouping: Grouping) -> Measurement:
+    with np.errstate(invalid="ignore"):  # Both may be certain and wrong.
+        gap = Estimate.of_sum(first.value - second.value, first.terms - second.terms, grouping)
+    return Measurement.within(measure, gap.value, gap, gap.p)
+
+
+def _rate_estimates(name: str, cutoff: Cutoff, rates: Rates) -> list[Measurement]:
+    return [
+        Measurement(Measure(quantity, name, cutoff=cutoff), rate.value, rate.low, rate.high)
+        for quantity, rate in zip(q.RATES, rates, strict=True)
+    ]

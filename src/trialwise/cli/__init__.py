@@ -45,7 +45,7 @@ def _options(
 def main() -> None:
     # Libraries make many lasting objects as they load. Searching those for garbage, on the way up and
     # again at exit, would take a quarter of a short run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     try:
         app(prog_name="trialwise")
     finally:

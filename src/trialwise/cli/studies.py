@@ -12,6 +12,7 @@ from trialwise.cli.workers import exit_if_failed, working
 from trialwise.errors import InputError, counted, plain
 
 Results = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The results folder.")]
+_USUAL_SESSIONS = {"licking": 4, "choice": 20}
 _CHOICE_TERMS = ["signed_contrast", "prev(choice)", "prev(choice):prev(reward)"]
 
 
@@ -22,18 +23,28 @@ def _effect(help_text: str) -> Any:
 def demo(out: Results = Path("trialwise-demo"), report: options.Report = True) -> None:
     """Simulate a small study of each task, and analyse it."""
     from trialwise.store.folder import opened
+    from trialwise.store.saving import POPULATION_FILES
     from trialwise.store.simulated import TRIALS
-    from trialwise.study.sessions import STUDY_FILES
 
-    with opened(out, "analyze", STUDY_FILES):
+    with opened(out, "analyze", POPULATION_FILES):
         simulate(out / "study", mice=6, sessions=3)
         analyze([out / "study"], out, report=report)
     print()
-    with opened(choices := out / "choice", "fit"):
+    choices = out / "choice"
+    with opened(choices, "fit"):
         simulate(choices / "study", "choice", mice=12, sessions=8, group_effect=["prev(choice)=1"])
-        roles: dict[str, Any] = {"group": "animal", "session": "session", "by": ["genotype"]}
-        how: dict[str, Any] = {"models": ["all"], "states": [2], "out": choices, "report": report}
-        tables.fit([choices / "study" / TRIALS], "choice", _CHOICE_TERMS, **roles, **how)
+        tables.fit(
+            [choices / "study" / TRIALS],
+            "choice",
+            _CHOICE_TERMS,
+            group="animal",
+            session="session",
+            by=["genotype"],
+            models=["all"],
+            states=[2],
+            out=choices,
+            report=report,
+        )
 
 
 def analyze(
@@ -87,11 +98,13 @@ def analyze(
             n_blocks=folds,
             starts=starts,
             seed=seed,
-            **workers,
+            jobs=workers.jobs,
+            executor=workers.executor,
+            progress=workers.progress,
         )
     first = "report.html" if report else "summary.csv"
     print(f"{results}\nThe results are in {plain(out)}. Open {plain(out / first)}")
-    exit_if_failed("session", results.summary["status"])
+    exit_if_failed(results.core)
 
 
 def report(
@@ -102,7 +115,7 @@ def report(
 ) -> None:
     """Rebuild the report and figures from saved results."""
     from trialwise.report.build import write_report
-    from trialwise.store.results import load_results
+    from trialwise.views.saved import load_results
 
     print(f"The report is {plain(write_report(load_results(folder), figures))}")
     if figures:
@@ -124,24 +137,38 @@ def simulate(
     """Write a synthetic study, with its truth."""
     from trialwise.store.simulated import write_choice_study, write_study
 
-    each = sessions or (4 if task == "licking" else 20)
-    total, done = mice * each, itertools.count(1)
-    group, novel, extra = map(_sizes, (group_effect, type_effect, extra_weight))
+    sessions_a_mouse = sessions or _USUAL_SESSIONS[task]
+    total = mice * sessions_a_mouse
+    group = _sizes(group_effect)
+    novel = _sizes(type_effect)
+    extra = _sizes(extra_weight)
     if task == "licking":
+        done = itertools.count(1)
         with progress_bar("Simulating") as show:
-            effects = {"group_effect": group, "type_effect": novel, "extra_weights": extra}
-            write_study(out, mice, each, seed, on_session=lambda _: show(next(done), total), **effects)
+            write_study(
+                out,
+                mice,
+                sessions_a_mouse,
+                seed,
+                on_session=lambda _: show(next(done), total),
+                group_effect=group,
+                type_effect=novel,
+                extra_weights=extra,
+            )
     elif novel or extra:
         raise InputError("--type-effect and --extra-weight are for the licking task.")
     else:
-        write_choice_study(out, mice, each, seed=seed, group_effect=group)
-    print(f"Simulated {counted(total, 'session')}, {each:,} for each mouse, in {plain(out)}\n")
+        write_choice_study(out, mice, sessions_a_mouse, seed=seed, group_effect=group)
+    print(f"Simulated {counted(total, 'session')}, {sessions_a_mouse:,} for each mouse, in {plain(out)}\n")
 
 
 def _sizes(effects: options.Names) -> dict[str, float] | None:
+    """Return the size of each effect that is written as NAME=SIZE."""
+    if not effects:
+        return None
     try:
-        pairs = (effect.rpartition("=") for effect in effects or ())
-        return {name.strip(): float(size) for name, _, size in pairs} or None
+        pairs = (effect.rpartition("=") for effect in effects)
+        return {name.strip(): float(size) for name, _, size in pairs}
     except ValueError:
         raise InputError(
             f"Write an effect as a name and a size, such as 'visual=1', not {effects}."

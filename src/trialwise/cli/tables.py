@@ -2,7 +2,6 @@
 
 import os
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -14,8 +13,8 @@ from trialwise.cli.workers import exit_if_failed, working
 from trialwise.errors import InputError
 
 if TYPE_CHECKING:
-    from trialwise.analysis.scores import TableScores
-    from trialwise.analysis.table_fit import TableFit
+    from trialwise.views.scores import TableScores
+    from trialwise.views.table_fit import TableFit
 
 Table = Annotated[Path, Argument(help="CSV, TSV, Parquet or xlsx.")]
 
@@ -55,50 +54,38 @@ def score(
     report: options.Report = True,
 ) -> None:
     """Judge, and compare, predictions made elsewhere."""
-    from trialwise.analysis.scores import score_table
-    from trialwise.readers.tables import kinds_of
-    from trialwise.readers.trials import Origin
+    from trialwise.readers.trials import Origin, read_scores
+    from trialwise.tasks.scores.analysis import judge_scores
+    from trialwise.tasks.scores.settings import ScoreSettings
+    from trialwise.views.scores import TableScores
 
     if not (scores or lower):
         raise InputError("Name at least one score, with --score COL or --lower COL.")
     if (labels is None) != (key is None):
         raise InputError("--labels and --key go together: the second names the column that both tables have.")
-    origin, groups = (
-        Origin([table, *filter(None, [labels])], case, na or (), header),
-        [*filter(None, [group]), *(by or ())],
-    )
-    own = kinds_of(
-        scores=[*(scores or ()), *(lower or ())],
-        labels=groups,
-        ids=[*filter(None, [key])],
-        outcomes=[outcome],
-    )
-    if labels is None:
-        frame, second = origin.read(table, own), None
-    else:
-        frame = origin.read(table, {name: kind for name, kind in own.items() if name != outcome}, groups)
-        second = origin.read(labels, {name: kind for name, kind in own.items() if kind != "scores"}, groups)
-    settings: dict[str, Any] = {
-        "outcome": outcome,
-        "scores": scores or [],
-        "lower": lower or [],
-        "positive": positive,
-        "negative": negative,
-        "ordered": ordered,
-        "group": group,
-        "by": by or [],
-        "key": key,
-        "threshold": threshold,
-        "sensitivity": sensitivity,
-        "specificity": specificity,
-    }
-    work = partial(score_table, frame, labels=second, **settings)
+    settings = ScoreSettings(
+        outcome=outcome,
+        scores=scores or (),
+        lower=lower or (),
+        positive=positive,
+        negative=negative,
+        ordered=ordered,
+        group=group,
+        by=by or (),
+        key=key,
+        threshold=threshold,
+        sensitivity=sensitivity,
+        specificity=specificity,
+    ).checked()
+    origin = Origin([table] if labels is None else [table, labels], case, na or (), header)
+    frame, label_table = read_scores(origin, settings)
     if out is None:
-        _print(work(), as_json, out, report)
+        result = TableScores(judge_scores(frame, settings, label_table))
     else:
-        from trialwise.study.tables import save_scores
+        from trialwise.study.scores import score_into
 
-        _print(save_scores(out, settings, work, origin, report), as_json, out, report)
+        result = score_into(out, frame, label_table, settings, origin, report)
+    _print(result, as_json, out, report)
 
 
 def fit(
@@ -150,31 +137,20 @@ def fit(
 ) -> None:
     """Fit and cross-validate on any table. With --ordered --group, each animal on its own."""
     from trialwise.readers.find import find_tables
-    from trialwise.readers.tables import kinds_of
-    from trialwise.readers.trials import Origin, read_metadata, read_trials
+    from trialwise.readers.trials import Origin, kinds_by_role, read_metadata, read_trials
     from trialwise.study.tables import fit_table
 
-    drifts: dict[str, Any] = {
-        "sigma": _numbers(sigma),
-        "session_sigma": _numbers(session_sigma),
-        "prior_sd": _numbers(prior_sd),
-    }
-    files = [
-        path
-        for path in find_tables(tables)
-        if not (metadata and os.path.realpath(path) == os.path.realpath(metadata))
-    ]
+    sigmas = _numbers(sigma)
+    session_sigmas = _numbers(session_sigma)
+    prior_sds = _numbers(prior_sd)
+    files = find_tables(tables)
+    if metadata is not None:  # The shell's `data/*` may name it too.
+        files = [path for path in files if os.path.realpath(path) != os.path.realpath(metadata)]
     origin = Origin(files or tables, case, na or (), header)
-    roles = (
-        dict.fromkeys(time or (), "order")
-        | dict.fromkeys(by or (), "labels")
-        | dict.fromkeys(trend or (), "numbers")
-    )
-    roles |= kinds_of(labels=[*filter(None, [group, session])], outcomes=[outcome])
-    more = None if metadata is None else read_metadata(origin, metadata, group, roles, predictors)
-    frame = read_trials(
-        origin, roles, predictors, [] if more is None else list(more.drop(columns=group)), out is not None
-    )
+    roles = kinds_by_role(outcome, group, session, time or (), by or (), trend or ())
+    of_animals = None if metadata is None else read_metadata(origin, metadata, group, roles, predictors)
+    elsewhere = [] if of_animals is None else list(of_animals.drop(columns=group))
+    frame = read_trials(origin, roles, predictors, elsewhere, rest=out is not None)
     with working("animal", jobs, scheduler, saves=out is not None) as workers:
         result = fit_table(
             frame,
@@ -193,7 +169,7 @@ def fit(
             time=time,
             by=by,
             trend=trend,
-            metadata=more,
+            metadata=of_animals,
             models=models,
             states=states,
             ablate=ablate,
@@ -204,11 +180,15 @@ def fit(
             out=out,
             report=report,
             origin=origin,
-            **drifts,
-            **workers,
+            sigma=sigmas,
+            session_sigma=session_sigmas,
+            prior_sd=prior_sds,
+            jobs=workers.jobs,
+            executor=workers.executor,
+            progress=workers.progress,
         )
     _print(result, as_json, out, report)
-    exit_if_failed("animal", (row["status"] for row in result.rows.values()))
+    exit_if_failed(result.core)
 
 
 def predict(
@@ -235,8 +215,11 @@ def predict(
 
 
 def _numbers(text: str | None) -> list[float | None] | None:
+    """Return the numbers in a list with commas, and None for a blank among them."""
+    if text is None:
+        return None
     try:
-        return None if text is None else [float(part) if part.strip() else None for part in text.split(",")]
+        return [float(part) if part.strip() else None for part in text.split(",")]
     except ValueError:
         raise InputError(f"Expected a number such as 0.03, or several with commas, not {text!r}.") from None
 
@@ -245,5 +228,7 @@ def _print(result: "TableFit | TableScores", as_json: bool, out: Path | None, re
     from trialwise.store.formats import json_text
 
     print(json_text(result.to_dict()).rstrip() if as_json else result, flush=True)
-    if out is not None:
-        say(f"The results are in {out}." + f" Open {out / 'report.html'}" * report)
+    if out is not None and report:
+        say(f"The results are in {out}. Open {out / 'report.html'}")
+    elif out is not None:
+        say(f"The results are in {out}.")

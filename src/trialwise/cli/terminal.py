@@ -14,7 +14,9 @@ import typer
 from trialwise.errors import InputError, TrialwiseWarning, plain
 from trialwise.options import ON_COMMAND_LINE, worded
 
-UNUSABLE_INPUT, INTERRUPTED = 2, 130
+UNUSABLE_INPUT = 2
+INTERRUPTED = 130
+_LONG_RUN = 20  # Units.
 
 
 def say(message: object) -> None:
@@ -42,7 +44,8 @@ def explained(command: Callable[..., None]) -> Callable[..., None]:
     def run(**options: Any) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # A name must not fail on a legacy code page.
-        handler, logger = _SayOnce(), logging.getLogger("trialwise")
+        handler = _SayOnce()
+        logger = logging.getLogger("trialwise")
         logger.addHandler(handler)
         logger.setLevel(logging.INFO)
         before = ON_COMMAND_LINE.set(True)
@@ -71,7 +74,7 @@ def explained(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal. In a log, such as a cluster job's, a line at each tenth of a long run."""
+    """Show a bar on a terminal. In a log, as of a cluster job, write a line at each tenth of a long run."""
     from rich import progress
     from rich.console import Console
 
@@ -79,7 +82,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     if not console.is_terminal:
 
         def log(done: int, total: int) -> None:
-            if total >= 20 and done * 10 % total < 10:
+            if total >= _LONG_RUN and done * 10 % total < 10:
                 say(f"{title}: {done:,} of {total:,}")
 
         yield log

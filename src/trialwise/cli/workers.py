@@ -1,36 +1,43 @@
 """Where a command's units are analysed, and how their end is told."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 import typer
 
 from trialwise.cli.terminal import progress_bar, say
 from trialwise.errors import InputError, counted
 
+if TYPE_CHECKING:
+    from trialwise.results.result import Result
+    from trialwise.study.runner import Workers
+
 SOME_FAILED = 1
 
 
 @contextmanager
-def working(
-    noun: str, jobs: int | None, scheduler: str | None, saves: bool = True
-) -> Iterator[dict[str, Any]]:
-    """The keywords `jobs`, `executor` and `progress`."""
+def working(noun: str, jobs: int | None, scheduler: str | None, saves: bool = True) -> Iterator["Workers"]:
+    """Yield the workers, with a progress bar. After Ctrl-C, say that finished units are kept."""
+    from trialwise.study.runner import Workers
+
     try:
         with _cluster(scheduler) as executor, progress_bar("Analysing") as show:
-            yield {"jobs": jobs, "executor": executor, "progress": show}
+            yield Workers(jobs, executor, show)
     except KeyboardInterrupt:
         if saves:
             say(f"Finished {noun}s are kept: run the same command to resume.")
         raise
 
 
-def exit_if_failed(noun: str, statuses: Iterable[str]) -> None:
-    if failed := sum(status == "failed" for status in statuses):
-        say(f"{counted(failed, noun)} failed.")
+def exit_if_failed(result: "Result") -> None:
+    from trialwise.results.unit import Status
+
+    n_failed = sum(unit.status is Status.FAILED for unit in result.units)
+    if n_failed:
+        say(f"{counted(n_failed, result.task.unit_noun)} failed.")
         raise typer.Exit(SOME_FAILED)
 
 

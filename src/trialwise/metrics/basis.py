@@ -37,6 +37,9 @@ class Basis(NamedTuple):
             return f"{self.parts:,} {self.source.value}"
         return counted(self.parts, self.source.value)
 
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
 
 NO_BASIS = Basis(Source.NONE)
 INDEPENDENT_ROWS = Basis(Source.ROWS)

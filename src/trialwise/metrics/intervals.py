@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,13 +64,14 @@ class AucComparison(Record):
     se: float
     note: str
     degrees: float = math.inf  # Of freedom, behind the limits and `p`.
+    compared: ClassVar[str] = "AUC"
 
     def __str__(self) -> str:
         if math.isnan(self.low):
             limits = "no interval"
         else:
             limits = f"{self.low:+.3f} to {self.high:+.3f}, p = {self.p:.2g}, {self.method}"
-        return f"AUC difference {self.difference:+.3f} ({limits}). {self.note}".rstrip()
+        return f"{self.compared} difference {self.difference:+.3f} ({limits}). {self.note}".rstrip()
 
 
 class MeanInterval(NamedTuple):

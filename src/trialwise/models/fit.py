@@ -1,36 +1,34 @@
 """A fitted model, which answers for itself. Each model's own kind of fit overrides what differs."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    as_array,
-    as_codes,
-    as_floats,
-    check_aligned,
-    check_lengths,
-    check_whole,
-)
+from trialwise.arrays import Bools, Floats, Ints, as_codes, check_lengths, check_whole
 from trialwise.errors import InputError, counted, listing
+from trialwise.estimates import quantities as q
+from trialwise.estimates.measures import Estimates, Measure, Measurement
+from trialwise.estimates.names import column_name
+from trialwise.estimates.parameter_tables import WEIGHTS, Tables, parameter_tables, table_of
+from trialwise.estimates.quantity import Quantity
 from trialwise.metrics.dependence import Dependence
 from trialwise.models.columns import separating_columns
-from trialwise.models.predictor import FixedWeights, Predictor, predict_logits
+from trialwise.models.predictor import FixedWeights, Predictor
 from trialwise.models.problem import Problem, as_design, session_starts
+from trialwise.models.simulation import draw_outcomes
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Tables = dict[str, dict[str, Any]]  # Each table's columns.
-Response = Callable[[Floats], Floats]
+
+def no_predictor(model: str) -> InputError:
+    return InputError(
+        f"The {model} model predicts only its own rows. For others, its fit needs a predictor()."
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -58,9 +56,16 @@ class Fit:
     log_evidence: float = math.nan
     converged: bool = True
 
+    def __init_subclass__(cls) -> None:
+        """A new `predictor` replaces every way of predicting that was built on an inherited one."""
+        if "predictor" in cls.__dict__:
+            for name in ("predictor_at", "forecaster", "simulator", "logits"):
+                if name not in cls.__dict__:
+                    setattr(cls, name, getattr(Fit, name))
+
     @property
     def names(self) -> tuple[str, ...]:
-        """The columns of X."""
+        """The names of the columns of X."""
         return self.problem.names
 
     @cached_property
@@ -80,53 +85,59 @@ class Fit:
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        """Anything that should temper trust in the fit."""
+        """Sentences on anything that should temper trust in the fit."""
         notes = [] if self.converged else [f"The {self.model} fit did not converge."]
-        for k, others in self.problem.left_out.items():
-            why = f"is a sum of multiples of {listing(self.names[j] for j in others)}"
-            constant = others == [self.problem.columns.intercept]
-            notes.append(f"{self.names[k]!r} {'never varies' if constant else why}, so it has no weight.")
+        for column, others in self.problem.left_out.items():
+            if others == [self.problem.columns.intercept]:
+                reason = "never varies"
+            else:
+                reason = f"is a sum of multiples of {listing(self.names[other] for other in others)}"
+            notes.append(f"{self.names[column]!r} {reason}, so it has no weight.")
         return (*notes, *self._own_notes())
 
-    def to_frame(self) -> "pd.DataFrame":
-        """A row a weight. Dynamic weights and their SDs are averaged over time. A redundant one is NaN."""
-        import pandas as pd
+    # What the fit found.
 
-        frame = pd.DataFrame(self.parameters())
-        return frame.set_index([key for key in ("state", "column") if key in frame])
+    def estimates(self, dependence: Dependence | None = None) -> list[Measurement]:
+        """Return the fit's parameters. Errors allow for the rows' `dependence`, unless the model does."""
+        mean_sd = np.atleast_2d(self.weight_sd).mean(axis=0)
+        return self._for_each_column(q.WEIGHT, self.mean_weights, mean_sd)
 
-    def parameters(self) -> dict[str, Any]:
-        """The columns of `to_frame`."""
-        columns = {"weight": self.mean_weights, "sd": np.atleast_2d(self.weight_sd).mean(axis=0)}
-        return {"column": self.names, **{name: self._known(values) for name, values in columns.items()}}
-
-    def tables(self, dependence: Dependence | None = None) -> Tables:
-        """The tables to save, by name. Errors allow for the rows' `dependence`, unless the model does."""
-        return {"weights": self.parameters()}
-
-    def measures(self) -> dict[str, float]:
-        """What can be averaged over animals, by name."""
-        return self._by_column(f"{self.model}_weight", self.mean_weights)
-
-    def trial_values(self) -> dict[str, Floats]:
-        """Whatever changes from row to row, by name."""
+    def series(self) -> dict[Measure, Floats]:
+        """Return whatever has a value on each row."""
         return {}
 
-    def logits(self, rows: Ints) -> Floats:
-        """Predict some of the fit's own rows, masked or not."""
-        return predict_logits(self.weights, self.problem.X.take(rows, axis=0))
+    # How it predicts. A model that uses history needs only `predictor`, on which the others fall back.
 
-    def session_logits(self, sessions: list[slice], y: Floats) -> list[Floats]:
-        """Predict whole sessions that were masked, each row from the outcomes before it in its session."""
-        return [self.logits(np.arange(session.start, session.stop)) for session in sessions]
-
-    def forecast_logits(self, future: Problem) -> Floats:
-        """Predict the rows that follow those fitted, each from the outcomes before it."""
-        return self.predictor().logits(future.X, future.y, future.new_session)
+    @property
+    def has_predictor(self) -> bool:
+        """False for a fit that defines `logits` alone. Its weights would mispredict rows not its own."""
+        return type(self).predictor is not Fit.predictor or type(self).logits is Fit.logits
 
     def predictor(self) -> Predictor:
-        """What is saved, to predict new rows with."""
+        """Return what predicts the trials that follow those fitted. It is saved, for `predict`."""
+        if not self.has_predictor:
+            raise no_predictor(self.model)
         return FixedWeights(self.weights)
+
+    def predictor_at(self, first_row: int) -> Predictor:
+        """Return the predictor for a masked session that starts on one of the fit's own rows."""
+        return self.predictor()
+
+    def forecaster(self) -> Predictor:
+        """Return the predictor for a forecast, in which a model may go on learning."""
+        return self.predictor()
+
+    def simulator(self, n_rows: int, new_session: Bools | None, rng: np.random.Generator) -> Predictor:
+        """Return the predictor for a simulation, in which a model may first draw what is hidden."""
+        return self.predictor()
+
+    def logits(self, rows: Ints) -> Floats:
+        """Return the logits of some of the fit's own rows, masked or not."""
+        problem = self.problem
+        predictor = self.predictor_at(0)
+        if not predictor.uses_outcomes:
+            return predictor.logits(problem.X.take(rows, axis=0), problem.y[rows], None)
+        return predictor.logits(problem.X, problem.y, problem.starts_from_first_row())[rows]
 
     def simulate(self, X: ArrayLike, seed: int = 0, sessions: ArrayLike | None = None) -> Floats:
         """Draw an outcome, 1 or 0, for each row of X; NaN where X is blank.
@@ -137,80 +148,84 @@ class Fit:
         design = as_design(X)
         check_whole(0, seed=seed)
         check_lengths(X=design, sessions=sessions)
-        if design.shape[1] != len(self.names):
+        n_rows, n_columns = design.shape
+        if n_columns != len(self.names):
             raise InputError(
-                f"The fit has {len(self.names)} weights, but X has {counted(design.shape[1], 'column')}."
+                f"The fit has {len(self.names)} weights, but X has {counted(n_columns, 'column')}."
             )
-        new_session = self.problem.new_session if len(design) == len(self.problem.y) else None
+
+        new_session = None
         if sessions is not None:
             new_session = session_starts(as_codes(sessions, "sessions"))
+        elif n_rows == len(self.problem.y):
+            new_session = self.problem.new_session
         rng = np.random.default_rng(seed)
-        p = self.response(len(design), new_session, rng)(design)
-        return np.where(np.isnan(p), np.nan, rng.random(len(p)) < p)
+        predictor = self.simulator(n_rows, new_session, rng)
+        return draw_outcomes(predictor, design, new_session, rng.random(len(design)))
 
-    def response(self, n_rows: int, new_session: Bools | None, rng: np.random.Generator) -> Response:
-        """Draw whatever is hidden on so many rows, and give the function from their X to probabilities."""
-        return lambda X: sigmoid(self.predictor().logits(X, np.full(n_rows, np.nan), new_session))
+    # The same findings, laid out for people.
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row a weight. Dynamic weights and SDs are means over time. A redundant weight is NaN."""
+        import pandas as pd
+
+        frame = pd.DataFrame(table_of(WEIGHTS, Estimates(self.estimates()), self.model))
+        frame = frame.drop(columns=list(q.LIMITS), errors="ignore")
+        return frame.set_index([key for key in ("state", "column") if key in frame])
+
+    def tables(self, dependence: Dependence | None = None) -> Tables:
+        """Return the fit's parameters as tables, by name. Each is a dict of columns."""
+        tables = parameter_tables(Estimates(self.estimates(dependence)), self.model)
+        return {
+            name: {heading: np.asarray(cells) for heading, cells in table.items()}
+            for name, table in tables.items()
+        }
+
+    def measures(self) -> dict[str, float]:
+        """Return what can be averaged over animals as it stands, under its name in a summary."""
+        return {
+            column_name(each.measure): each.value
+            for each in self.estimates()
+            if each.measure.quantity.summarised and each.measure.state is None
+        }
+
+    def trial_values(self) -> dict[str, Floats]:
+        """Return whatever changes from row to row, under its name in a table of trials."""
+        return {column_name(measure): values for measure, values in self.series().items()}
+
+    def __repr__(self) -> str:
+        import pandas as pd
+
+        if math.isnan(self.log_evidence):
+            score = f"log-likelihood {self.log_likelihood:.2f}"
+        else:
+            score = f"log evidence {self.log_evidence:.2f}"
+        tables = [
+            pd.DataFrame(table).to_string(index=False, float_format="{:.4g}".format)
+            for table in self.tables().values()
+        ]
+        return "\n".join([f"{self.model.capitalize()} fit, {score}", "\n\n".join(tables), *self.notes])
 
     def _own_notes(self) -> list[str]:
         y = self.problem.outcomes
         if y.min() == y.max():
             return ["Only one outcome occurs, so the prior sets the size of the weights."]
         return [
-            f"{self.names[k]!r} separates the outcomes, so the prior sets the size of its weight."
-            for k in np.flatnonzero(separating_columns(self.problem.columns, y))
+            f"{self.names[column]!r} separates the outcomes, so the prior sets the size of its weight."
+            for column in np.flatnonzero(separating_columns(self.problem.columns, y))
+        ]
+
+    def _for_each_column(
+        self, quantity: Quantity, values: Floats, sds: Floats | None = None, state: int | None = None
+    ) -> list[Measurement]:
+        """Return an estimate for each column of X."""
+        known_values = self._known(values).tolist()
+        known_sds = [math.nan] * len(values) if sds is None else self._known(sds).tolist()
+        return [
+            Measurement(Measure(quantity, self.model, term=name, state=state), value, sd=sd)
+            for name, value, sd in zip(self.names, known_values, known_sds, strict=True)
         ]
 
     def _known(self, values: Floats) -> Floats:
-        """Of a column that is zero or redundant nothing is known, which is not a weight of 0."""
+        """Blank the values of columns that are zero or redundant: to know nothing is not a weight of 0."""
         return np.where(self.problem.columns.absent, np.nan, values)
-
-    def _by_column(self, prefix: str, values: Floats) -> dict[str, Any]:
-        known = self._known(values)
-        columns = known.tolist() if known.ndim == 1 else known.T
-        return {f"{prefix}_{name}": column for name, column in zip(self.names, columns, strict=True)}
-
-    def __repr__(self) -> str:
-        score = f"log evidence {self.log_evidence:.2f}"
-        if math.isnan(self.log_evidence):
-            score = f"log-likelihood {self.log_likelihood:.2f}"
-        import pandas as pd
-
-        tables = (
-            pd.DataFrame(table).to_string(index=False, float_format="{:.4g}".format)
-            for table in self.tables().values()
-        )
-        return "\n".join([f"{self.model.capitalize()} fit, {score}", "\n\n".join(tables), *self.notes])
-
-
-def sigmoid(logits: Floats) -> Floats:
-    odds = np.exp(-np.abs(logits))
-    return np.where(logits >= 0, 1.0, odds) / (1 + odds)
-
-
-def predict_prob(weights: ArrayLike, X: ArrayLike) -> Floats:
-    """The probability of a positive outcome on each row.
-
-    Parameters
-    ----------
-    weights : array, (K,) or (T, K)
-        One set of weights, or one for each row.
-    X : array, (T, K)
-
-    Examples
-    --------
-    >>> import trialwise as tw
-    >>> tw.predict_prob([0.0, 2.0], [[1, 0], [1, 1]]).round(3)
-    array([0.5  , 0.881])
-    """
-    if hasattr(weights, "columns"):
-        check_aligned(weights=weights, X=X)
-    elif hasattr(weights, "iloc") and hasattr(X, "columns"):
-        check_aligned(weights=weights, **{"X.iloc[0]": X.dtypes})  # type: ignore[union-attr]
-    design, w = as_design(X), as_floats(as_array(weights, "weights"), "weights")
-    if w.shape not in (design.shape, design.shape[1:]):
-        raise InputError(
-            f"For X of shape {design.shape}, weights must have shape {design.shape[1:]} or {design.shape}, "
-            f"not {w.shape}. The order is predict_prob(weights, X)."
-        )
-    return sigmoid(predict_logits(w, design))

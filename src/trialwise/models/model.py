@@ -3,18 +3,31 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from trialwise.arrays import Floats, as_array, as_floats
 from trialwise.errors import InputError
+from trialwise.estimates.parameter_tables import Tables
 from trialwise.models.columns import Columns
-from trialwise.models.fit import Fit, Tables
+from trialwise.models.fit import Fit
+from trialwise.models.info import ModelInfo
 from trialwise.models.problem import MAX_COLUMNS, Problem, as_problem
 
 DEFAULT_PRIOR_SD = 16.0
+
+
+class ModelOptions(NamedTuple):
+    """The options of a whole analysis that reach its models. None leaves a model its own default."""
+
+    prior_sd: ArrayLike | None = None
+    sigma: ArrayLike | None = None
+    session_sigma: ArrayLike | None = None
+    starts: int | None = None
+    states: Sequence[int] = ()
+    seed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,36 +71,42 @@ class Model(ABC):
         self._prior_sd(len(names))
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any], size: int | None = None) -> list[Self]:
-        """The models that this one's name stands for, under the options of a whole analysis."""
-        return [cls(**{field.name: options[field.name] for field in fields(cls) if field.name in options})]
+    def from_options(cls, options: ModelOptions, size: int | None = None) -> list[Self]:
+        """Return the models that this one's name stands for, under the options of a whole analysis."""
+        given = {name: value for name, value in options._asdict().items() if value is not None}
+        return [cls(**{field.name: given[field.name] for field in fields(cls) if field.name in given})]
 
     @property
     def size(self) -> int:
         return 0
 
+    def info(self) -> ModelInfo:
+        return ModelInfo(
+            self.name, self.phrase, self.reference, self.methods(), self.plainness, self.family, self.size
+        )
+
     def methods(self) -> str:
-        """A sentence for a paper."""
+        """Return a sentence for a paper."""
         return f"A model named {self.name} was fitted too."
 
     def across_units(self, tables: list[Tables], scale: Mapping[str, float]) -> list[dict[str, float]]:
-        """Each unit's further measures, where those need every unit's `Fit.tables`."""
+        """Return each unit's further measures by name, where those need every unit's `Fit.tables`."""
         return [{} for _ in tables]
 
     def for_folds(self) -> Self:
-        """The same model, with any cheaper search that suffices inside a fold."""
+        """Return the same model, with any cheaper search that suffices inside a fold."""
         return self
 
     def identified(self, problem: Problem) -> Problem:
-        """A prior that the user chose may be meant to share a weight between columns."""
+        """Return the problem without redundant columns, unless the user's prior may share a weight out."""
         return problem.identified if self.prior_sd is None else problem
 
     def columns_of(self, problem: Problem) -> Columns:
-        """The coordinates in which the prior is independent. One that the user chose is on X as it stands."""
+        """Return the coordinates in which the prior is independent. A user's prior is on X as it stands."""
         return problem.columns.centring(self.prior_sd is None or problem.centred)
 
     def scaled_prior_sd(self, problem: Problem) -> Floats:
-        """The prior SD of the weights on the scaled columns."""
+        """Return the prior SD of the weights on the scaled columns."""
         scale = problem.columns.scale
         if self.prior_sd is None:
             return np.full(len(scale), DEFAULT_PRIOR_SD)
@@ -113,6 +132,7 @@ def per_weight(setting: ArrayLike | None, width: int, name: str) -> Floats:
 
 
 def per_weight_text(setting: ArrayLike, blank: str) -> str:
+    """Write a setting for the methods, with `blank` for a weight that has no value."""
     values = np.ravel(np.array(setting, dtype=np.float64))
     listed = ", ".join(blank if np.isnan(value) else f"{value:g}" for value in values)
-    return listed + (" (the intercept's first)" if len(values) > 1 else "")
+    return listed if len(values) == 1 else f"{listed} (the intercept's first)"

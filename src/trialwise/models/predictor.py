@@ -1,9 +1,8 @@
-"""What a fit needs to predict rows after its own: a few arrays, which JSON can hold."""
+"""The one way to predict the next trial. A predictor is a few arrays, which JSON can hold."""
 
 from abc import ABC, abstractmethod
-from contextlib import suppress
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,40 +10,73 @@ from trialwise.arrays import Bools, Floats
 from trialwise.compiled import kernel, reads, writes
 from trialwise.errors import InputError
 
+SavedPredictor = dict[str, Any]  # Its kind, and each of its arrays as lists.
+
+_KINDS: dict[str, type["Predictor"]] = {}
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor(ABC):
+    """What a fit needs to predict each next trial.
+
+    Held-out sessions, forecasts, `predict` and simulation all call `logits`. A subclass is a dataclass
+    whose fields are arrays or numbers, and those are what is saved.
+    """
+
+    uses_outcomes: ClassVar[bool] = True  # If not, rows can be predicted singly and in any order.
+
+    def __init_subclass__(cls) -> None:
+        _KINDS[cls.__name__] = cls
+
     @abstractmethod
     def logits(self, X: Floats, y: Floats, new_session: Bools | None) -> Floats:
-        """Predict each row before its outcome is seen. NaN where X is blank."""
+        """Return each row's logit, given the outcomes of the rows before it. It is NaN where X is blank.
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"kind": type(self).__name__, **{name: value.tolist() for name, value in asdict(self).items()}}
+        `y` is NaN where there is no outcome. `new_session` marks the rows on which a session starts, and
+        is None if there are no sessions. An unmarked first row follows the last one that was fitted.
+        """
 
     def well_formed(self) -> bool:
-        """Whether the arrays' shapes agree, which kernels take on trust."""
+        """Tell whether the arrays' shapes agree, which kernels take on trust."""
         return True
 
+    def to_dict(self) -> SavedPredictor:
+        arrays = {field.name: np.asarray(getattr(self, field.name)).tolist() for field in fields(self)}
+        return {"kind": type(self).__name__, **arrays}
+
     @staticmethod
-    def from_dict(saved: dict[str, Any]) -> "Predictor":
-        kinds: dict[str, Any] = {kind.__name__: kind for kind in Predictor.__subclasses__()}
-        with suppress(KeyError, TypeError, ValueError):
+    def from_dict(saved: SavedPredictor) -> "Predictor":
+        refusal = InputError("The saved model is damaged, or of a kind that is not loaded. Fit it again.")
+        try:
             arrays = {name: np.array(value, np.float64) for name, value in saved.items() if name != "kind"}
-            if (found := kinds[saved["kind"]](**arrays)).well_formed():
-                return found
-        raise InputError("The saved model is damaged, or of a kind that is not loaded. Fit it again.")
+            predictor = _KINDS[saved["kind"]](**arrays)
+            well_formed = predictor.well_formed()
+        except (KeyError, TypeError, ValueError):
+            raise refusal from None
+        if not well_formed:
+            raise refusal
+        return predictor
 
 
 @dataclass(frozen=True, eq=False)
 class FixedWeights(Predictor):
+    """Weights that no outcome changes: one set, or a set for each row."""
+
+    uses_outcomes: ClassVar[bool] = False
     weights: Floats
 
     def logits(self, X: Floats, y: Floats, new_session: Bools | None) -> Floats:
         return predict_logits(self.weights, X)
 
 
+def sigmoid(logits: Floats) -> Floats:
+    """Return the probabilities that have these logits."""
+    odds = np.exp(-np.abs(logits))
+    return np.where(logits >= 0, 1.0, odds) / (1 + odds)
+
+
 def predict_logits(weights: Floats, X: Floats) -> Floats:
-    """Each row's `w · x`, NaN where X is blank or infinite. Equal rows give identical results."""
+    """Return each row's `w · x`, NaN where X is blank or infinite. Equal rows give identical results."""
     if weights.shape[-1:] != X.shape[1:]:
         raise InputError(f"Weights of shape {weights.shape} do not suit an X of shape {X.shape}.")
     logits = np.empty(len(X))
@@ -56,7 +88,8 @@ def predict_logits(weights: Floats, X: Floats) -> Floats:
 def _row_products(weights: Floats, X: Floats, logits: Floats) -> None:
     last = len(weights) - 1
     for t in range(len(X)):
-        row, total = np.uint64(min(t, last)), 0.0
+        row = np.uint64(min(t, last))
+        total = 0.0
         for k in range(X.shape[1]):
             total += weights[row, k] * X[t, k]
         logits[t] = total if abs(total) < np.inf else np.nan

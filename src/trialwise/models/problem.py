@@ -1,6 +1,6 @@
 """What a model is fitted to: X, y and sessions, checked once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,10 +10,13 @@ from numpy.typing import ArrayLike
 
 from trialwise.arrays import Bools, Floats, Ints, as_array, as_codes, as_floats, check_aligned, check_lengths
 from trialwise.errors import InputError, counted
+from trialwise.labels import numbered_names
 from trialwise.models.columns import Columns, redundant_columns, scaled_columns
 from trialwise.outcomes import as_outcomes, has_outcome
 
 MAX_COLUMNS = 1_000
+
+Redesign = Callable[[Bools], Floats]  # Makes X anew, with what it learns from the marked rows.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,25 +29,27 @@ class Problem:
     new_session: Bools | None = None
     whole: "Problem | None" = None  # The problem that this one is a training fold of.
     centred: bool = False  # Whether every prior and drift takes the intercept at the other columns' means.
-    redesign: Callable[[Bools], Floats] | None = None  # Makes X anew, with what it learns from some rows.
+    redesign: Redesign | None = None
     zeroed: tuple[int, ...] = ()
     left_out: dict[int, list[int]] = field(default_factory=dict)  # The redundant ones among those.
 
     @cached_property
     def scored(self) -> Ints:
+        """The rows that have an outcome."""
         return np.flatnonzero(has_outcome(self.y))
 
     @cached_property
     def outcomes(self) -> Floats:
-        """Those of the scored rows."""
+        """The outcomes of the scored rows."""
         return self.y[self.scored]
 
     @cached_property
     def columns(self) -> Columns:
+        """The scored rows of X, scaled for fitting."""
         return scaled_columns(self.X, self.scored, self.whole.columns if self.whole else None)
 
     @cached_property
-    def workings(self) -> dict[str, Any]:
+    def workings(self) -> dict[Hashable, Any]:
         """Where models keep what others that are fitted to this problem can use."""
         return {}
 
@@ -56,16 +61,24 @@ class Problem:
     @cached_property
     def identified(self) -> Self:
         """This problem without its redundant columns."""
-        return replace(self.without(self.redundant), left_out=self.redundant) if self.redundant else self
+        if not self.redundant:
+            return self
+        return replace(self.without(self.redundant), left_out=self.redundant)
+
+    def starts_from_first_row(self) -> Bools:
+        """Mark the rows on which a session starts, the very first included."""
+        starts = np.zeros(len(self.y), np.bool_) if self.new_session is None else self.new_session.copy()
+        starts[0] = True
+        return starts
 
     def training_on(self, rows: Bools) -> Self:
-        """Mask every other row; each keeps its place in time."""
+        """Return the problem with every other row masked. Each keeps its place in time."""
         y = np.where(rows, self.y, np.nan)
-        X = self.X if self.redesign is None else _zeroing(self.redesign(~np.isnan(y)), self.zeroed)
+        X = self.X if self.redesign is None else _zeroing(self.redesign(has_outcome(y)), self.zeroed)
         return replace(self, X=X, y=y, whole=self)
 
     def rows(self, span: slice) -> Self:
-        """Keep one stretch of time."""
+        """Return the problem of one stretch of time."""
         new_session = None if self.new_session is None else self.new_session[span]
         whole = self.whole or self
         return replace(
@@ -76,12 +89,6 @@ class Problem:
         """Zero some columns. That equals dropping them, and leaves per-weight settings and kernels valid."""
         zeroed = (*self.zeroed, *columns)
         return replace(self, X=_zeroing(self.X, zeroed), zeroed=zeroed)
-
-
-def _zeroing(X: Floats, columns: tuple[int, ...]) -> Floats:
-    X = X.copy()
-    X[:, list(columns)] = 0
-    return X
 
 
 def as_design(X: ArrayLike) -> Floats:
@@ -99,21 +106,26 @@ def as_problem(
     y: ArrayLike,
     sessions: ArrayLike | None = None,
     names: list[str] | None = None,
-    **options: Any,
+    *,
+    centred: bool = False,
+    redesign: Redesign | None = None,
 ) -> Problem:
     """Check the arguments of a fit. Columns take their names from `names`, or else from a DataFrame."""
     check_aligned(X=X, y=y, sessions=sessions)
-    design, outcomes = as_design(X), as_outcomes(y)
+    design = as_design(X)
+    outcomes = as_outcomes(y)
     codes = None if sessions is None else as_codes(sessions, "sessions")
     check_lengths(X=design, y=outcomes, sessions=codes)
+
     width = design.shape[1]
     if width > MAX_COLUMNS:
         raise InputError(f"X has {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
     labels = getattr(X, "columns", [f"x{k}" for k in range(width)]) if names is None else names
     if len(labels) != width:
         raise InputError(f"X has {counted(width, 'column')}, but {len(labels)} names were given.")
+
     new_session = None if codes is None else session_starts(codes)
-    problem = Problem(design, outcomes, tuple(map(str, labels)), new_session, **options)
+    problem = Problem(design, outcomes, _distinct(labels), new_session, centred=centred, redesign=redesign)
     if not len(problem.scored):
         raise InputError("There is nothing to fit: y is blank on every row.")
     if not np.isfinite(problem.columns.scale).all():
@@ -124,6 +136,22 @@ def as_problem(
 def session_starts(codes: Ints) -> Bools:
     """Mark the rows whose session differs from that of the row before."""
     return np.diff(codes, prepend=codes[:1]) != 0
+
+
+def _distinct(labels: Iterable[object]) -> tuple[str, ...]:
+    """Return the labels as text. A weight is known by its name, so one that repeats is numbered."""
+    names: dict[str, None] = {}
+    for label in map(str, labels):
+        if label in names:
+            label = next(name for name in numbered_names(label) if name not in names)
+        names[label] = None
+    return tuple(names)
+
+
+def _zeroing(X: Floats, columns: tuple[int, ...]) -> Floats:
+    X = X.copy()
+    X[:, list(columns)] = 0
+    return X
 
 
 def _refuse_blanks(problem: Problem) -> None:

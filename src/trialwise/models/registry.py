@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from trialwise.errors import InputError, listing
 from trialwise.models.dynamic.model import DynamicModel
+from trialwise.models.info import BASELINE, ModelInfo
 from trialwise.models.lapse.model import LapseModel
-from trialwise.models.model import Model
+from trialwise.models.model import Model, ModelOptions
 from trialwise.models.static.model import StaticModel
 from trialwise.models.switching.model import SwitchingModel
 
@@ -19,43 +19,71 @@ MODELS: dict[str, type[Model]] = {
     "lapse": LapseModel,
     "switching": SwitchingModel,
 }
-BASELINE = "static"  # Always fitted: its weights are those reported, and verdicts fall back on it.
+EVERY_MODEL = "all"
 FOR_ORDERED_TABLES = ("static", "dynamic", "lapse")
-FOR_LICKING = ("static", "dynamic")
-_IMPLIED_BY = {"states": "switching", "sigma": "dynamic", "session_sigma": "dynamic"}
 
 
-def chosen_models(wanted: Iterable[str | Model], **options: Any) -> tuple[Model, ...]:
-    """Models from names such as "lapse", "switching_3" and "all", in a fixed order and with the baseline."""
-    found: dict[str, Model] = {}
+def chosen_models(wanted: Iterable[str | Model], options: ModelOptions | None = None) -> tuple[Model, ...]:
+    """Return the models for names such as "lapse", "switching_3" and "all", in a fixed order.
+
+    The baseline is always among them, as is any model whose own options were given.
+    """
+    options = options or ModelOptions()
     wanted = list(wanted)
-    named = " ".join(item.name if isinstance(item, Model) else str(item) for item in wanted)
-    implied = [
-        name
-        for key, name in _IMPLIED_BY.items()
-        if options.get(key) is not None and np.size(options[key]) and name not in named
-    ]
-    for item in [BASELINE, *wanted, *implied]:
+    models: dict[str, Model] = {}
+    for item in [BASELINE, *wanted, *_implied(options, wanted)]:
         if isinstance(item, Model):
-            found[item.name] = item
+            models[item.name] = item
             continue
-        for name in MODELS if item == "all" else [item]:
-            kind, size = _parsed(name)
-            if kind is None:
-                raise InputError(f"There is no model {name!r}. The models are {listing([*MODELS, 'all'])}.")
-            found = {model.name: model for model in kind.from_options(options, size)} | found
-    places = {name: place for place, name in enumerate(MODELS)}
-    return tuple(sorted(found.values(), key=lambda m: (places.get(m.family or m.name, len(places)), m.size)))
+        for name in list(MODELS) if item == EVERY_MODEL else [item]:
+            kind, size = _as_typed(name)
+            for model in kind.from_options(options, size):
+                models.setdefault(model.name, model)
+    return tuple(sorted(models.values(), key=_place))
 
 
-def model_named(name: str) -> Model | None:
-    """The model behind a name in saved results, with default settings. None if it is a user's own."""
-    kind, size = _parsed(name)
-    return None if kind is None else kind.from_options({}, size)[0]
+def info_named(name: str) -> ModelInfo | None:
+    """Return what is known of the model that an export names so. It is None for a user's own."""
+    try:
+        kind, size = _as_typed(name)
+        return kind.from_options(ModelOptions(), size)[0].info() if size or not kind.family else None
+    except InputError:
+        return None
 
 
-def _parsed(name: object) -> tuple[type[Model] | None, int | None]:
+def model_setting(model: str | Model) -> str:
+    """Return a model as it was asked for, in words that can be saved."""
+    return model if isinstance(model, str) else repr(model)
+
+
+def _implied(options: ModelOptions, wanted: list[str | Model]) -> list[str]:
+    """Return the models that only their options ask for."""
+    asked = {_family(item) for item in wanted if item != EVERY_MODEL}
+    implied = []
+    if np.size(options.states):
+        implied.append("switching")
+    if options.sigma is not None or options.session_sigma is not None:
+        implied.append("dynamic")
+    return [name for name in implied if name not in asked]
+
+
+def _family(item: str | Model) -> str:
+    kind = item if isinstance(item, Model) else _as_typed(item)[0]
+    return kind.family or kind.name
+
+
+def _place(model: Model) -> tuple[int, int]:
+    """Return a key that sorts our models in the order of `MODELS`, and a user's own after them."""
+    names = list(MODELS)
+    family = _family(model)
+    return (names.index(family) if family in names else len(names)), model.size
+
+
+def _as_typed(name: object) -> tuple[type[Model], int | None]:
+    """Return the kind of model that a user's word asks for, and any size that follows it."""
     sized = re.fullmatch(r"(.*)_([0-9]{1,9})", str(name))
     if sized and sized[1] in MODELS and MODELS[sized[1]].family:
         return MODELS[sized[1]], int(sized[2])
-    return MODELS.get(str(name)), None
+    if str(name) not in MODELS:
+        raise InputError(f"There is no model {name!r}. The models are {listing([*MODELS, EVERY_MODEL])}.")
+    return MODELS[str(name)], None

@@ -33,16 +33,18 @@ class UpdatedWeights(Predictor):
         return shapes == ((k,), (k, k), (k, k), (2, k))
 
     def logits(self, X: Floats, y: Floats, new_session: Bools | None) -> Floats:
-        if np.isnan(y).all():
+        if np.isnan(y).all():  # Nothing can be learnt, so the last weights stand.
             return predict_logits(self.basis @ self.mean, X)
-        kinds = np.zeros(len(y), np.intp) if new_session is None else new_session.astype(np.intp)
-        return self.filtered(X, y, self.drift[kinds])
-
-    def filtered(self, X: Floats, y: Floats, steps: Floats) -> Floats:
-        """Predict, given the (T, K) variances of the step into each row."""
-        scaled, logits = np.einsum("tj,jk->tk", X, self.basis, order="C"), np.empty(len(y))
+        scaled = np.einsum("tj,jk->tk", X, self.basis, order="C")
+        steps = self.step_variances(len(y), new_session)
+        logits = np.empty(len(y))
         _filter(scaled, y, steps, self.mean.copy(), self.covariance.copy(), np.empty(len(self.mean)), logits)
         return logits
+
+    def step_variances(self, n_rows: int, new_session: Bools | None) -> Floats:
+        """Return the (T, K) variances of the step into each row."""
+        kinds = np.zeros(n_rows, np.intp) if new_session is None else new_session.astype(np.intp)
+        return self.drift[kinds]
 
 
 @kernel(reads(ndim=2), reads(), reads(ndim=2), writes(), writes(ndim=2), writes(), writes())

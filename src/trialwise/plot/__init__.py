@@ -3,8 +3,9 @@
 from trialwise.plot.behaviour import bout_rate, engagement, licks
 from trialwise.plot.comparisons import contrast, trend
 from trialwise.plot.curves import calibration, precision_recall, roc
-from trialwise.plot.fits import ablation, weights
+from trialwise.plot.fitted_weights import weights
 from trialwise.plot.hidden_states import state_weights, states, transitions
+from trialwise.plot.losses import ablation
 from trialwise.plot.model_scores import models
 from trialwise.plot.population import (
     auc_across_sessions,

@@ -1,24 +1,23 @@
 """Pictures of what a mouse did over time."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from trialwise.arrays import as_column, as_floats, check_lengths, check_whole, is_number
+from trialwise.arrays import Floats, as_column, as_floats, check_lengths, check_whole, is_number
 from trialwise.errors import InputError
 from trialwise.outcomes import as_outcomes
 from trialwise.plot.paths import Lane, draw_lanes
 from trialwise.plot.predictions import Predictions, as_scored
-from trialwise.plot.sources import Results, is_results, one_unit
+from trialwise.plot.sources import Results, has_trials, one_unit
 from trialwise.plot.style import (
     COLOURS,
     INK,
     SKY,
     VERMILION,
     WIDE,
+    Style,
     axes,
     legend_over_data,
     literal,
@@ -57,18 +56,11 @@ def licks(
     """
     if not isinstance(session, Session):
         raise InputError(f"licks takes a Session, as from read_session, not a {type(session).__name__}.")
-    table, flags = session.table, table_flags(session.table)
-    onsets = np.arange(len(table)) * IMAGE_PERIOD
-    if "time" in table:
-        onsets = as_floats(table["time"].to_numpy(), "time")
-    first, last = float(np.nanmin(onsets)), float(np.nanmax(onsets)) + IMAGE_PERIOD
-    start = first if start is None else start
-    stop = start + 60 if stop is None and is_number(start) else stop
-    if stop is None or not (is_number(start) and is_number(stop) and max(start, first) < min(stop, last)):
-        raise InputError(
-            f"From {start!r} to {stop!r} is no stretch of this session, whose images run from "
-            f"{first:.1f} to {last:.1f} s."
-        )
+    flags = table_flags(session.table)
+    onsets = _onsets(session)
+    first = float(np.nanmin(onsets))
+    last = float(np.nanmax(onsets)) + IMAGE_PERIOD
+    start, stop = _window(start, stop, first, last)
     events = {
         "images": (onsets[~flags["is_omission"]], "#bbbbbb"),
         "changes": (onsets[flags["is_change"]], COLOURS["visual"]),
@@ -78,7 +70,9 @@ def licks(
         "rewards": (session.rewards, SKY),
     }
     rows = {
-        name: (t[(t >= start) & (t <= stop)], colour) for name, (t, colour) in events.items() if t is not None
+        name: (times[(times >= start) & (times <= stop)], colour)
+        for name, (times, colour) in events.items()
+        if times is not None
     }
     ax = axes(ax, (7.0, 2.6), xlabel="Time (s)")
     for row, (name, (times, colour)) in enumerate(rows.items()):
@@ -90,6 +84,26 @@ def licks(
     ax.set_yticks(range(len(rows)), rows)
     ax.set(xlim=(max(start, first - 60), min(stop, last + 60)), ylim=(len(rows) - 0.5, -0.5))
     return ax
+
+
+def _onsets(session: Session) -> Floats:
+    if "time" in session.table:
+        return as_floats(session.table["time"].to_numpy(), "time")
+    return np.arange(len(session.table), dtype=np.float64) * IMAGE_PERIOD
+
+
+def _window(start: float | None, stop: float | None, first: float, last: float) -> tuple[float, float]:
+    """Return the stretch of time to draw, which must overlap the session's."""
+    if start is None:
+        start = first
+    if stop is None and is_number(start):
+        stop = start + 60
+    if stop is None or not (is_number(start) and is_number(stop) and max(start, first) < min(stop, last)):
+        raise InputError(
+            f"From {start!r} to {stop!r} is no stretch of this session, whose images run from "
+            f"{first:.1f} to {last:.1f} s."
+        )
+    return start, stop
 
 
 def bout_rate(
@@ -118,14 +132,14 @@ def bout_rate(
     ['observed', 'model']
     """
     check_whole(1, window=window)
-    if is_results(probabilities):
+    if has_trials(probabilities):
         probabilities = one_unit(probabilities, unit, "bout_rate")
-    scored = as_scored(probabilities, y, unit)
-    outcomes = [as_outcomes(s.cv.y if s.cv else s.y) for s in scored]
+    lines = as_scored(probabilities, y, unit)
+    outcomes = [as_outcomes(line.cv.y if line.cv else line.y) for line in lines]
     observed = outcomes[0]
     if not all(np.array_equal(observed, other, equal_nan=True) for other in outcomes):
         raise InputError("These predictions are of different outcomes. Draw each on its own.")
-    predicted = [as_floats(as_column(s.scores, "probabilities"), "probabilities") for s in scored]
+    predicted = [as_floats(as_column(line.scores, "probabilities"), "probabilities") for line in lines]
     for p in predicted:
         check_lengths(probabilities=p, y=observed)
         if np.any((p < 0) | (p > 1)):
@@ -135,11 +149,9 @@ def bout_rate(
         raise InputError("No image has both an outcome and a prediction.")
 
     ax = axes(ax, WIDE, xlabel="Image", ylabel=f"Bout rate over {window:,} images")
-    names = [s.name or "model" for s in scored]
-    styles: list[dict[str, Any]] = [
-        {"color": INK, "linewidth": 1.0, "zorder": 3},
-        *(s.style | {"linewidth": 1.2} for s in scored),
-    ]
+    names = [line.name or "model" for line in lines]
+    styles: list[Style] = [{"color": INK, "linewidth": 1.0, "zorder": 3}]
+    styles += [line.style | {"linewidth": 1.2} for line in lines]
     handles: list[Artist] = []
     for name, values, style in zip(["observed", *names], [observed, *predicted], styles, strict=True):
         rate = moving_mean(values, known, window)
@@ -169,7 +181,7 @@ def engagement(result: Results, *, unit: str | None = None, ax: Axes | None = No
     >>> tw.plot.engagement(tw.analyze(tw.make_mouse("visual", n_images=1000))).get_xlabel()
     'Image'
     """
-    trials = one_unit(result, unit, "engagement").trials
+    trials = one_unit(result, unit, "engagement").trials.frame
     if not {"engaged", *RATES} <= set(trials):
         raise InputError("These results do not say when a mouse was engaged. That comes from analyze.")
     lanes = [
@@ -181,5 +193,8 @@ def engagement(result: Results, *, unit: str | None = None, ax: Axes | None = No
     edges = np.flatnonzero(np.diff(~engaged, prepend=False, append=False)).reshape(-1, 2)
     spans = [(start - 0.5, stop - start) for start, stop in edges]
     ax.broken_barh(spans, (0, len(lanes)), color="#e3e3e3", linewidth=0, zorder=0, label="disengaged")
-    note_below(ax, [f"Engaged on {engaged.mean():.0%} of images.", *["Shaded: disengaged."] * bool(spans)])
+    notes = [f"Engaged on {engaged.mean():.0%} of images."]
+    if spans:
+        notes.append("Shaded: disengaged.")
+    note_below(ax, notes)
     return ax

@@ -1,15 +1,17 @@
 """Pictures of how scores match outcomes: ROC, precision-recall and calibration."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from trialwise.analysis.words.text import Limits, is_missing, number, with_limits
 from trialwise.arrays import Floats
 from trialwise.errors import InputError
+from trialwise.estimates.measures import Limits
 from trialwise.metrics.curves import precision_recall_curve, roc_curve
 from trialwise.metrics.intervals import auc_interval
 from trialwise.metrics.probabilities import calibration_curve
@@ -28,6 +30,15 @@ from trialwise.plot.style import (
     stroke,
 )
 from trialwise.plot.thinning import curve_points
+from trialwise.text import number, with_limits
+
+
+class RocPoints(NamedTuple):
+    """The curve whose area is the AUC."""
+
+    fpr: Floats
+    tpr: Floats
+    is_mean: bool  # Whether it is a mean of several.
 
 
 def roc(
@@ -66,52 +77,56 @@ def roc(
     >>> ax.get_legend().get_texts()[-1].get_text()
     'p: AUC 0.938 (0.764 to 1.000)'
     """
-    scored = as_scored(scores, y, unit)
-    if any(s.is_held_out for s in scored) and (ordered is not None or groups is not None):
+    lines = as_scored(scores, y, unit)
+    if any(line.auc is not None for line in lines) and (ordered is not None or groups is not None):
         raise InputError(
             "Held-out predictions have their own interval: ordered and groups are for plain scores."
         )
 
-    def limits(s: Scored) -> Limits:
-        found = s.cv.interval if s.cv else auc_interval(s.scores, s.y, ordered=ordered, groups=groups)
-        return found.auc, found.low, found.high
+    def auc_of(line: Scored) -> Limits:
+        if line.auc is not None:
+            return line.auc
+        interval = auc_interval(line.scores, line.y, ordered=ordered, groups=groups)
+        return interval.auc, interval.low, interval.high
 
-    return draw_roc(scored, [s.auc or limits(s) for s in scored], threshold, ax)
+    return draw_roc(lines, [auc_of(line) for line in lines], threshold, ax)
 
 
 def draw_roc(
-    scored: Sequence[Scored], aucs: Sequence[Limits], threshold: float | None, ax: Axes | None
+    lines: Sequence[Scored], aucs: Sequence[Limits], threshold: float | None, ax: Axes | None
 ) -> Axes:
     """Draw `roc`, given each AUC with its limits."""
-    curves = [roc_points(s) for s in scored]
-    marks = [] if threshold is None else [threshold_table(s.scores, s.y, threshold) for s in scored]
+    curves = [roc_points(line) for line in lines]
+    marks = [] if threshold is None else [threshold_table(line.scores, line.y, threshold) for line in lines]
     ax = _unit_square(ax, xlabel="False-positive rate", ylabel="True-positive rate")
     handles: list[Artist] = []
-    for s, (fpr, tpr, is_mean), auc in zip(scored, curves, aucs, strict=True):
-        label = _named(s, f"{'mean ' * is_mean}AUC {with_limits(*auc)}")
-        handles += ax.plot(fpr, tpr, label=label, linewidth=1.3, **s.style)
-    for s, mark in zip(scored, marks, strict=False):
-        ax.plot(mark["fpr"], mark["tpr"], "o", color=s.style["color"], markeredgecolor=INK, zorder=3)
-    keys: list[Artist] = [*ax.plot([0, 1], [0, 1], label="chance", **GUIDE)]
-    held_out = scored[0].held_out
-    over = "folds and animals" if held_out and len(held_out.folds) > 1 else "folds"
-    notes = [f"Curves: means over {over}."] * any(is_mean for _, _, is_mean in curves)
-    notes += ["Brackets: 95% interval."] * any(not is_missing(low) for _, low, _ in aucs)
-    note_below(ax, notes + [f"Circles: threshold {threshold}."] * bool(marks))
-    above = all(not is_missing(auc) and auc < 0.5 for auc, _, _ in aucs)
-    # The long labels go where the corner is widest.
-    legend_beside_diagonal(ax, handles + keys if above else keys + handles, above)
+    for line, curve, auc in zip(lines, curves, aucs, strict=True):
+        label = _named(line, f"{'mean AUC' if curve.is_mean else 'AUC'} {with_limits(*auc)}")
+        handles += ax.plot(curve.fpr, curve.tpr, label=label, linewidth=1.3, **line.style)
+    for line, mark in zip(lines, marks, strict=False):
+        ax.plot(mark["fpr"], mark["tpr"], "o", color=line.style["color"], markeredgecolor=INK, zorder=3)
+    chance: list[Artist] = [*ax.plot([0, 1], [0, 1], label="chance", **GUIDE)]
+
+    notes = []
+    if any(curve.is_mean for curve in curves):
+        notes.append(f"Curves: means over {'folds and animals' if lines[0].over_animals else 'folds'}.")
+    if any(not math.isnan(low) for _, low, _ in aucs):
+        notes.append("Brackets: 95% interval.")
+    if marks:
+        notes.append(f"Circles: threshold {threshold}.")
+    note_below(ax, notes)
+    # The legend takes the empty corner, with its long labels where that is widest.
+    above = all(auc < 0.5 for auc, _, _ in aucs)
+    legend_beside_diagonal(ax, handles + chance if above else chance + handles, above)
     return ax
 
 
-def roc_points(scored: Scored, points: int = 2001) -> tuple[Floats, Floats, bool]:
-    """The curve whose area is the AUC, and whether it is a mean of several."""
-    parts = scored.parts()
-    if len(parts) != 1:
-        return *mean_curve(parts, points), True
-    fpr, tpr = roc_curve(*parts[0][0])
+def roc_points(line: Scored, points: int = 2001) -> RocPoints:
+    if len(line.parts) != 1:
+        return RocPoints(*mean_curve(line.parts, points), is_mean=True)
+    fpr, tpr = roc_curve(line.parts[0].scores, line.parts[0].y)
     keep = curve_points(fpr, tpr, points - 1)
-    return fpr[keep], tpr[keep], False
+    return RocPoints(fpr[keep], tpr[keep], is_mean=False)
 
 
 def precision_recall(
@@ -127,16 +142,17 @@ def precision_recall(
     >>> tw.plot.precision_recall([0.1, 0.4, 0.35, 0.8], [0, 0, 1, 1]).get_legend().get_texts()[0].get_text()
     'AP 0.833'
     """
-    scored = as_scored(scores, y, unit)
-    curves = [precision_recall_curve(s.scores, s.y) for s in scored]
+    lines = as_scored(scores, y, unit)
+    curves = [precision_recall_curve(line.scores, line.y) for line in lines]
     ax = _unit_square(ax, xlabel="Recall", ylabel="Precision")
     handles: list[Artist] = []
-    for s, curve in zip(scored, curves, strict=True):
-        precision, recall = curve[0].copy(), curve[1]
+    for line, curve in zip(lines, curves, strict=True):
+        precision, recall = curve
+        precision = precision.copy()
         precision[0] = precision[1]  # No row is predicted positive there, so its 1 is only a convention.
         keep = curve_points(recall, precision)
-        label = _named(s, f"{'pooled ' * _has_folds(s)}AP {number(curve.area)}")
-        handles += ax.plot(recall[keep], precision[keep], drawstyle="steps-pre", label=label, **s.style)
+        label = _named(line, f"{'pooled AP' if len(line.parts) > 1 else 'AP'} {number(curve.area)}")
+        handles += ax.plot(recall[keep], precision[keep], drawstyle="steps-pre", label=label, **line.style)
     shares = sorted({float(curve.precision[-1]) for curve in curves})
     handles += [ax.axhline(share, label=f"chance {share:.3f}", **GUIDE) for share in shares]
     legend(ax, handles, loc="best")
@@ -161,17 +177,14 @@ def calibration(
     >>> tw.plot.calibration([0.2, 0.2, 0.8, 0.8], [0, 1, 1, 1]).lines[0].get_xydata().tolist()
     [[0.2, 0.5], [0.8, 1.0]]
     """
-    return draw_calibration(as_scored(probabilities, y, unit), n_bins, ax)
-
-
-def draw_calibration(scored: Sequence[Scored], n_bins: int, ax: Axes | None) -> Axes:
-    tables = [calibration_curve(s.scores, s.y, n_bins) for s in scored]
+    lines = as_scored(probabilities, y, unit)
+    tables = [calibration_curve(line.scores, line.y, n_bins) for line in lines]
     ax = _unit_square(ax, xlabel="Predicted probability", ylabel="Observed rate")
     handles: list[Artist] = []
-    for s, bins in zip(scored, tables, strict=True):
-        ax.plot(bins["predicted"], bins["observed"], marker="o", markersize=4, **s.style)
-        handles.append(stroke(literal(s.name) or "bins", **s.style))
-        ax.vlines(bins["predicted"], bins["low"], bins["high"], color=s.style["color"], linewidth=1)
+    for line, bins in zip(lines, tables, strict=True):
+        ax.plot(bins["predicted"], bins["observed"], marker="o", markersize=4, **line.style)
+        handles.append(stroke(literal(line.name) or "bins", **line.style))
+        ax.vlines(bins["predicted"], bins["low"], bins["high"], color=line.style["color"], linewidth=1)
     handles += ax.plot([0, 1], [0, 1], label="perfect", **GUIDE)
     above = np.mean([(bins["observed"] - bins["predicted"]).mean() for bins in tables]) > 0.05
     legend(ax, handles, loc="lower right" if above else "upper left")
@@ -185,9 +198,5 @@ def _unit_square(ax: Axes | None, **labels: str) -> Axes:
     return ax
 
 
-def _has_folds(scored: Scored) -> bool:
-    return len(scored.parts()) > 1
-
-
-def _named(scored: Scored, text: str) -> str:
-    return f"{literal(scored.name)}: {text}" if scored.name else text
+def _named(line: Scored, text: str) -> str:
+    return f"{literal(line.name)}: {text}" if line.name else text

@@ -1,43 +1,28 @@
 """Pictures of a model with hidden states: when each holds, its weights, and the moves between them."""
 
+import math
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from trialwise.analysis.measures import models_in, verdict_suffix
-from trialwise.analysis.population import Cohort
-from trialwise.arrays import Floats
+from trialwise.arrays import Floats, Ints
 from trialwise.errors import InputError, listing
+from trialwise.estimates import quantities as q
+from trialwise.estimates.measures import Estimates
 from trialwise.labels import cell_text
-from trialwise.plot.estimates import (
-    Estimates,
-    across_words,
-    clearest,
-    draw_marks,
-    from_cohort,
-    from_weights,
-    interval_words,
-    row_axes,
-)
 from trialwise.plot.paths import session_starts
+from trialwise.plot.rows import Rows, clearest, draw_marks, mean_key, mean_rows, row_axes, weight_rows
 from trialwise.plot.sources import (
+    Across,
+    OneUnit,
     Results,
-    Unit,
-    animal_codes,
+    across,
     chosen,
-    cohort_of,
-    every_unit,
-    is_results,
+    has_trials,
     is_several,
-    members,
-    models_with,
-    numbers,
     one_unit,
-    step_name,
-    why_absent,
     wrong_kind,
 )
 from trialwise.plot.style import (
@@ -53,6 +38,7 @@ from trialwise.plot.style import (
     swatch,
 )
 from trialwise.plot.thinning import moving_mean, series_points
+from trialwise.results.population import Subject
 
 _MOST_SWITCHES = 40
 
@@ -91,54 +77,28 @@ def states(
     >>> [line.get_label() for line in ax.lines]
     ['state 1', 'state 2']
     """
-    own = one_unit(result, unit, "states")
-    model = model_with_states(own, model)
-    probabilities = state_probabilities(own, model)
-    rows, label = _session_rows(own, probabilities, session)
+    source = one_unit(result, unit, "states")
+    model = model_with_states(source.unit, model)
+    probabilities = source.trials.state_probabilities(model)
+    rows, label = _session_rows(source, probabilities, session)
     where = "" if label is None else f" in session {literal(label)}"
-    ax = axes(ax, WIDE, xlabel=step_name(own) + where, ylabel="Probability of the state")
-    shown, window = readable(probabilities[rows])
-    for k, values in enumerate(shown.T):
+    ax = axes(ax, WIDE, xlabel=source.step_name + where, ylabel="Probability of the state")
+    lines, window = readable(probabilities[rows])
+    for k, values in enumerate(lines.T):
         keep = series_points(values, stretches=400)
         ax.plot(keep, values[keep], color=state_colour(k), linewidth=1.4, label=f"state {k + 1}")
     ax.margins(x=0)
     probability_axis(ax)
     legend_over_data(ax, list(ax.lines))
+
     notes = [_of_model(model)]
     if session is None and len(rows) < len(probabilities):
         notes.append("This session's mix of states is the most typical.")
     if window > 1:
-        notes.append(
-            f"States switch too fast to see, so each line is a mean over {window} {step_name(own).lower()}s."
-        )
+        noun = source.result.task.trial_noun
+        notes.append(f"States switch too fast to see, so each line is a mean over {window} {noun}s.")
     note_below(ax, notes)
     return ax
-
-
-def readable(probabilities: Floats) -> tuple[Floats, int]:
-    """The (T, S) probabilities or, where they would be a smear, their moving means; and the means' width."""
-    switches = np.count_nonzero(np.diff(probabilities.argmax(axis=1)))
-    if switches <= _MOST_SWITCHES:
-        return probabilities, 1
-    window, every = len(probabilities) // 50 * 2 + 3, np.ones(len(probabilities), bool)
-    return np.column_stack([moving_mean(values, every, window) for values in probabilities.T]), window
-
-
-def _session_rows(own: Unit, probabilities: Floats, session: object) -> tuple[Any, str | None]:
-    if own.sessions is None:
-        if session is not None:
-            raise InputError("These rows have no sessions, so leave out session=.")
-        return np.arange(len(probabilities)), None
-    parts = np.split(np.arange(len(probabilities)), session_starts(own.sessions))
-    labels = [cell_text(label) for label in pd.Series(own.sessions).iloc[[rows[0] for rows in parts]]]
-    if session is None:
-        overall = probabilities.mean(axis=0)
-        index = int(np.argmin([np.abs(probabilities[rows].mean(axis=0) - overall).sum() for rows in parts]))
-    elif isinstance(session, Hashable) and cell_text(session) in labels:
-        index = labels.index(cell_text(session))
-    else:
-        raise InputError(f"There is no session {session!r}. The sessions are {listing(labels)}.")
-    return parts[index], labels[index]
 
 
 def state_weights(
@@ -156,52 +116,11 @@ def state_weights(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['state 1 (66%)', 'state 2 (34%)']
     """
-    if not is_several(result, unit):
-        own = one_unit(result, unit, "state_weights")
-        return draw_state_weights(own, model_with_states(own, model), None, ax)
-    cohort = cohort_of(result, "state_weights")
-    model, known = _shared_model(cohort, model), cohort.estimates
-    found, shares = list[Estimates](), list[float]()
-    while f"{(state := f'{model}_state_{len(found) + 1}')}_occupancy" in known:
-        prefix = f"{state}_weight_"
-        found.append(from_cohort(cohort, {m.removeprefix(prefix): m for m in known if m.startswith(prefix)}))
-        shares.append(known[f"{state}_occupancy"].mean)
-    ax = _draw_by_state(found, shares, "Weight", "never estimated", ax)
-    note_below(ax, [_of_model(model, ", its states matched across animals"), *across_words(cohort, found[0])])
-    return ax
-
-
-def draw_state_weights(own: Unit, model: str, names: Sequence[str] | None, ax: Axes | None) -> Axes:
-    tables = own.tables[model]
-    every, numbered = from_weights(tables["weights"]), np.array(tables["weights"]["state"])
-    found = [every.take(np.flatnonzero(numbered == state)) for state in tables["states"]["state"]]
-    found = [part._replace(names=names or part.names) for part in found]
-    ax = _draw_by_state(
-        found, tables["states"]["occupancy"], f"Weight{interval_words(every)}", why_absent(own), ax
-    )
-    note_below(ax, [_of_model(model)])
-    return ax
-
-
-def _draw_by_state(
-    found: list[Estimates], shares: Sequence[float], xlabel: str, absent: str, ax: Axes | None
-) -> Axes:
-    kept, height = clearest(found[0]), 0.75 / len(found)
-    names = found[0].take(kept).names
-    row_height = len(found) * (0.14 if found[0].points is None else 0.22) + 0.1 + 0.5 / len(kept)
-    ax = row_axes(ax, names, xlabel, row_height, len(found[0].names))
-    for k, part in enumerate(found):
-        rows = np.arange(len(kept)) + (k - (len(found) - 1) / 2) * height
-        draw_marks(ax, part.take(kept), rows, [state_colour(k)] * len(kept), 0.7 * height)
-    for row in np.flatnonzero(np.isnan(found[0].value[kept])).tolist():
-        ax.annotate(
-            absent, (0, row), (5, 0), textcoords="offset points", va="center", size="small", color=GREY
-        )
-    for row in range(1, len(kept)):
-        ax.axhline(row - 0.5, color="#e5e5e5", linewidth=0.6, zorder=0)
-    keys = [swatch(state_colour(k), f"state {k + 1} ({share:.0%})") for k, share in enumerate(shares)]
-    legend_over_data(ax, keys)
-    return ax
+    if is_several(result, unit):
+        animals = across(result, "state_weights")
+        return draw_mean_state_weights(animals, model_with_states(animals.cohort, model), ax)
+    source = one_unit(result, unit, "state_weights")
+    return draw_state_weights(source, model_with_states(source.unit, model), None, ax)
 
 
 def transitions(
@@ -219,68 +138,140 @@ def transitions(
     >>> [text.get_text() for text in ax.texts[:2]]
     ['0.995', '0.005']
     """
+    subject: Subject
     if is_several(result, unit):
-        if not is_results(result):
+        if not has_trials(result):  # A summary has no transitions.
             raise wrong_kind("transitions", result)
-        cohort = cohort_of(result, "transitions")
-        model, over = (
-            _shared_model(cohort, model),
-            f": the mean of {members(cohort)[1]}, their states matched",
-        )
-        matrix = _mean_transitions(result, model)
+        animals = across(result, "transitions")
+        subject = animals.cohort
+        whose = f": the mean of {animals.members}, their states matched"
     else:
-        own = one_unit(result, unit, "transitions")
-        model, over = model_with_states(own, model), ""
-        moves = pd.DataFrame(own.tables[model]["transitions"])
-        matrix = moves.pivot(index="state", columns="to_state", values="probability").to_numpy(float)
+        subject = one_unit(result, unit, "transitions").unit
+        whose = ""
+    model = model_with_states(subject, model)
+    n_states = len(subject.estimates.select(q.OCCUPANCY, model))
+    matrix = np.reshape(
+        [move.value for move in subject.estimates.select(q.TRANSITION, model)], (n_states, n_states)
+    )
 
-    side = 2.4 + 0.5 * len(matrix)
+    side = 2.4 + 0.5 * n_states
     ax = axes(ax, (side, side + 0.2), xlabel="State on the next trial", ylabel="State")
-    # Staying is far likelier than moving, so a linear shade would show the diagonal alone.
-    shades = np.sqrt(matrix)
-    edges = np.arange(len(matrix) + 1) + 0.5
+    shades = np.sqrt(matrix)  # Staying is far likelier than moving, so a linear shade would show only that.
+    edges = np.arange(n_states + 1) + 0.5
     ax.pcolormesh(edges, edges, shades, cmap="Blues", vmin=0, vmax=1.15, edgecolors="white", linewidth=1)
     for (row, column), value in np.ndenumerate(matrix):
         colour = "white" if shades[row, column] > 0.7 else INK
         ax.text(column + 1, row + 1, f"{value:.3f}", ha="center", va="center", color=colour, size="small")
-    ticks = range(1, len(matrix) + 1)
+    ticks = range(1, n_states + 1)
     ax.set(xticks=ticks, yticks=ticks, ylim=edges[[-1, 0]])
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    note_below(ax, [_of_model(model, over)])
+    note_below(ax, [_of_model(model, whose)])
     return ax
 
 
-def _mean_transitions(result: Results, model: str) -> Floats:
-    """Each animal counts once, however many units it has."""
-    units = zip(every_unit(result, None, "transitions"), animal_codes(result, None), strict=True)
-    moves = pd.concat(pd.DataFrame(own.tables[model]["transitions"]).assign(animal=k) for own, k in units)
-    ends = ["matched_state", "matched_to_state"]
-    by_animal = moves.groupby([*ends, "animal"])["probability"].mean()
-    return by_animal.groupby(level=ends).mean().unstack().to_numpy(float)
-
-
-def model_with_states(own: Unit, model: object) -> str:
-    return _preferred(models_with(own, "states"), model, own.row.get("best_model"), own.row)
-
-
-def _shared_model(cohort: Cohort, model: object) -> str:
-    means = {name: mean.mean for name, mean in cohort.estimates.items()}
-    options = [name for name in models_in(means) if f"{name}_state_1_occupancy" in means]
-    return _preferred(options, model, cohort.verdict.best if cohort.verdict else None, means)
-
-
-def _preferred(options: list[str], model: object, best: object, scores: dict[str, Any]) -> str:
+def model_with_states(subject: Subject, asked: object = None) -> str:
+    """Return the model that was asked for, or else the best, or else the one with states and most bits."""
+    options = subject.estimates.models_with(q.OCCUPANCY)
     if not options:
         raise InputError("No model here has states. Fit one with models='switching'.")
-    if model is None and best not in options:
-        bits = numbers([scores.get(f"{name}_bits{verdict_suffix(scores)}") for name in options])
-        best = options[int(np.nan_to_num(bits, nan=-np.inf).argmax())]
-    return chosen(best if model is None else model, options, "model")
+    if asked is not None:
+        return chosen(asked, options, "model")
+    if subject.best_model is not None and subject.best_model in options:
+        return subject.best_model
+
+    def bits(model: str) -> float:
+        held_out = subject.estimates.get(q.BITS, model, split=subject.verdict_split)
+        return held_out.value if held_out.is_known else -math.inf
+
+    return max(options, key=bits)
 
 
-def state_probabilities(own: Unit, model: str) -> Floats:
-    return own.trials[[f"{model}_state_{n}" for n in own.tables[model]["states"]["state"]]].to_numpy(float)
+def readable(probabilities: Floats) -> tuple[Floats, int]:
+    """Return the (T, S) probabilities, or moving means where they would smear; and the means' width."""
+    n_switches = np.count_nonzero(np.diff(probabilities.argmax(axis=1)))
+    if n_switches <= _MOST_SWITCHES:
+        return probabilities, 1
+    window = len(probabilities) // 50 * 2 + 3
+    return smoothed(probabilities, window), window
+
+
+def smoothed(probabilities: Floats, window: int) -> Floats:
+    every_row = np.ones(len(probabilities), np.bool_)
+    return np.column_stack([moving_mean(values, every_row, window) for values in probabilities.T])
+
+
+def draw_state_weights(source: OneUnit, model: str, names: Sequence[str] | None, ax: Axes | None) -> Axes:
+    shares = _shares(source.estimates, model)
+    by_state = [weight_rows(source.estimates.by_term(q.WEIGHT, model, state)) for state in shares]
+    if names is not None:
+        by_state = [rows._replace(names=names) for rows in by_state]
+    xlabel = f"Weight{by_state[0].interval_words}"
+    ax = _draw_by_state(by_state, shares, xlabel, source.result.task.absent_weight, ax)
+    note_below(ax, [_of_model(model)])
+    return ax
+
+
+def draw_mean_state_weights(source: Across, model: str, ax: Axes | None) -> Axes:
+    cohort = source.cohort
+    shares = _shares(cohort.estimates, model)
+    by_state = [mean_rows(cohort, cohort.estimates.by_term(q.WEIGHT, model, state)) for state in shares]
+    ax = _draw_by_state(by_state, shares, "Weight", "never estimated", ax)
+    note_below(ax, [_of_model(model, ", its states matched across animals"), *mean_key(source, by_state[0])])
+    return ax
+
+
+def _shares(estimates: Estimates, model: str) -> dict[int | None, float]:
+    """Return each state's share of the trials, by its number."""
+    return {occupancy.measure.state: occupancy.value for occupancy in estimates.select(q.OCCUPANCY, model)}
+
+
+def _draw_by_state(
+    by_state: list[Rows], shares: dict[int | None, float], xlabel: str, absent: str, ax: Axes | None
+) -> Axes:
+    first = by_state[0]
+    kept = clearest(first)
+    n_states = len(by_state)
+    row_height = n_states * (0.14 if first.points is None else 0.22) + 0.1 + 0.5 / len(kept)
+    ax = row_axes(ax, first.take(kept).names, xlabel, row_height, len(first.names))
+    height = 0.75 / n_states
+    for k, rows in enumerate(by_state):
+        places: Floats = np.arange(len(kept), dtype=np.float64) + (k - (n_states - 1) / 2) * height
+        draw_marks(ax, rows.take(kept), places, [state_colour(k)] * len(kept), 0.7 * height)
+    for row in np.flatnonzero(np.isnan(first.value[kept])).tolist():
+        ax.annotate(
+            absent, (0, row), (5, 0), textcoords="offset points", va="center", size="small", color=GREY
+        )
+    for row in range(1, len(kept)):
+        ax.axhline(row - 0.5, color="#e5e5e5", linewidth=0.6, zorder=0)
+    keys = [
+        swatch(state_colour(k), f"state {state} ({share:.0%})")
+        for k, (state, share) in enumerate(shares.items())
+    ]
+    legend_over_data(ax, keys)
+    return ax
+
+
+def _session_rows(source: OneUnit, probabilities: Floats, session: object) -> tuple[Ints, str | None]:
+    """Return the rows of a session, by default the most typical, and its label."""
+    sessions = source.trials.sessions
+    every_row = np.arange(len(probabilities))
+    if sessions is None:
+        if session is not None:
+            raise InputError("These rows have no sessions, so leave out session=.")
+        return every_row, None
+    rows_of_each = np.split(every_row, session_starts(sessions))
+    labels = [cell_text(label) for label in pd.Series(sessions).iloc[[rows[0] for rows in rows_of_each]]]
+    if session is None:
+        overall = probabilities.mean(axis=0)
+        index = int(
+            np.argmin([np.abs(probabilities[rows].mean(axis=0) - overall).sum() for rows in rows_of_each])
+        )
+    elif isinstance(session, Hashable) and cell_text(session) in labels:
+        index = labels.index(cell_text(session))
+    else:
+        raise InputError(f"There is no session {session!r}. The sessions are {listing(labels)}.")
+    return rows_of_each[index], labels[index]
 
 
 def _of_model(model: str, more: str = "") -> str:

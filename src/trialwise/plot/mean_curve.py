@@ -1,29 +1,28 @@
 """Average ROC curves so that the area of the mean is the mean of the areas."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trialwise.arrays import Floats
 from trialwise.metrics.curves import roc_curve
 
-Part = tuple[Floats, Floats]  # Some rows' scores and outcomes.
+
+class Part(NamedTuple):
+    """Some rows, and the share of their AUC in the whole's."""
+
+    scores: ArrayLike
+    y: ArrayLike
+    share: float = 1.0
 
 
-def by_fold(scores: Floats, y: Floats, folds: Floats) -> list[Part]:
-    return [(scores[folds == fold], y[folds == fold]) for fold in np.unique(folds[~np.isnan(folds)])]
-
-
-def rankable(parts: Iterable[Part]) -> list[Part]:
-    """Those that have both outcomes."""
-    return [(scores, y) for scores, y in parts if all(((y == k) & ~np.isnan(scores)).any() for k in (0, 1))]
-
-
-def mean_curve(parts: Sequence[tuple[Part, float]], points: int = 2001) -> tuple[Floats, Floats]:
-    """The weighted mean of ROC curves, taken along lines of equal fpr + tpr, which each crosses just once."""
-    along, total = np.linspace(0, 2, points), np.zeros(points)
-    for part, weight in parts:
-        fpr, tpr = roc_curve(*part)
-        total += weight * np.interp(along, fpr + tpr, tpr)
-    mean = total / (sum(weight for _, weight in parts) or np.nan)
-    return along - mean, mean
+def mean_curve(parts: Sequence[Part], points: int = 2001) -> tuple[Floats, Floats]:
+    """Return the mean of ROC curves, taken along lines of equal fpr + tpr, which each crosses just once."""
+    along = np.linspace(0, 2, points)
+    mean_tpr = np.zeros(points) if parts else np.full(points, np.nan)
+    for part in parts:
+        fpr, tpr = roc_curve(part.scores, part.y)
+        mean_tpr += part.share * np.interp(along, fpr + tpr, tpr)
+    return along - mean_tpr, mean_tpr

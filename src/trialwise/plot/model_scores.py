@@ -1,46 +1,32 @@
 """A picture of how well each model predicts."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from trialwise.analysis.measures import models_in, verdict_suffix
-from trialwise.analysis.words.text import limits_in
 from trialwise.errors import InputError
-from trialwise.models.registry import BASELINE
-from trialwise.plot.estimates import (
-    Estimates,
-    across_words,
-    draw_animals,
-    draw_means,
-    from_cohort,
-    interval_words,
-)
+from trialwise.estimates import quantities as q
+from trialwise.estimates.measures import Measurement
+from trialwise.models.info import BASELINE
+from trialwise.plot.rows import Rows, draw_animals, draw_means, estimate_rows, mean_key, mean_rows
 from trialwise.plot.sources import (
     Results,
+    across,
     chosen,
-    cohort_of,
-    is_results,
+    has_trials,
     is_several,
-    numbers,
     one_unit,
     refuse_unit,
-    split_title,
     wrong_kind,
 )
-from trialwise.plot.style import (
-    GREY,
-    GUIDE,
-    axes,
-    line_styles,
-    name_ticks,
-    note_below,
-)
+from trialwise.plot.style import GREY, GUIDE, axes, line_styles, name_ticks, note_below
+from trialwise.results.population import Subject
 from trialwise.validation.results import CrossValidation
+from trialwise.words.names import split_words
 
-_SCORES = {"bits": "Bits a trial", "gain": f"Bits a trial over {BASELINE}", "auc": "AUC"}
+_LABELS = {"bits": "Bits a trial", "gain": f"Bits a trial over {BASELINE}", "auc": "AUC"}
+_QUANTITIES = {"bits": q.BITS, "gain": q.BITS_GAIN, "auc": q.AUC}
 
 
 def models(
@@ -67,59 +53,64 @@ def models(
     >>> tw.plot.models(tw.analyze(tw.make_mouse("visual", n_images=1000))).get_ylabel()
     'Bits a trial, on forecasts'
     """
-    chosen(measure, _SCORES, "measure")
-    best, notes = None, []
+    chosen(measure, _LABELS, "measure")
     if is_several(result, unit):
-        cohort = cohort_of(result, "models")
-        columns, split = _score_columns(cohort.estimates, measure, cohort.units)
-        found, best = from_cohort(cohort, columns), cohort.verdict.best if cohort.verdict else None
-        notes += across_words(cohort, found, "Grey lines")
-    elif is_results(result):
-        row = one_unit(result, unit, "models").row
-        (columns, split), best = _score_columns(row, measure, row), row.get("best_model")
-        found = Estimates(list(columns), *numbers([limits_in(row, name) for name in columns.values()]).T)
+        source = across(result, "models")
+        scores, split = _scores(source.cohort, measure)
+        rows = mean_rows(source.cohort, scores)
+        return _draw(rows, measure, split, source.cohort.best_model, mean_key(source, rows, "Grey lines"), ax)
+
+    if has_trials(result):
+        subject = one_unit(result, unit, "models").unit
+        scores, split = _scores(subject, measure)
+        rows = estimate_rows(scores)
+        best = subject.best_model
     else:
         refuse_unit(unit)
-        found, split = _cross_validated(result, measure), "held-out rows"
+        rows = _cross_validated(result, measure)
+        split = "held-out rows"
+        best = None
+    return _draw(rows, measure, split, best, ["Bars: 95% intervals."] if rows.has_intervals else [], ax)
 
-    ax = axes(ax, (max(4.6, 0.4 + 1.2 * len(found.names)), 4.0), ylabel=f"{_SCORES[measure]}, on {split}")
-    places, colours = np.arange(len(found.names)), [style["color"] for style in line_styles(found.names)]
-    if found.points is not None:
-        draw_animals(ax, np.broadcast_to(places, found.points.T.shape), found.points.T)
-        ax.plot(np.repeat(places, found.points.shape[1]), found.points.ravel(), ".", color=GREY, ms=3, mew=0)
-    elif interval_words(found):
-        notes.append("Bars: 95% intervals.")
-    draw_means(ax, places, found.value, found.low, found.high, colours)
-    chance, (low, high) = 0.5 * (measure == "auc"), ax.get_ylim()
-    if measure == "gain" or len(places) == 1 or low - chance < (high - low) / 5:
-        ax.axhline(chance, **GUIDE)
-        notes.append(f"Dashed: {f'the {BASELINE} model' if measure == 'gain' else 'chance'}.")
-    name_ticks(ax, found.names)
-    if best is not None and best in found.names:
-        ax.get_xticklabels()[list(found.names).index(best)].set_fontweight("bold")
-        notes.append("Bold: the best model.")
+
+def _draw(rows: Rows, measure: str, split: str, best: str | None, notes: list[str], ax: Axes | None) -> Axes:
+    ax = axes(ax, (max(4.6, 0.4 + 1.2 * len(rows.names)), 4.0), ylabel=f"{_LABELS[measure]}, on {split}")
+    places = np.arange(len(rows.names))
+    if rows.points is not None:
+        draw_animals(ax, np.broadcast_to(places, rows.points.T.shape), rows.points.T)
+        ax.plot(np.repeat(places, rows.points.shape[1]), rows.points.ravel(), ".", color=GREY, ms=3, mew=0)
+    draw_means(ax, places, rows, [style["color"] for style in line_styles(rows.names)])
+
+    # The line of no skill is left out where it would squeeze the models together.
+    no_skill = 0.5 if measure == "auc" else 0.0
+    low, high = ax.get_ylim()
+    if measure == "gain" or len(places) == 1 or low - no_skill < (high - low) / 5:
+        ax.axhline(no_skill, **GUIDE)
+        notes = [*notes, f"Dashed: the {BASELINE} model." if measure == "gain" else "Dashed: chance."]
+    name_ticks(ax, rows.names)
+    if best is not None and best in rows.names:
+        ax.get_xticklabels()[list(rows.names).index(best)].set_fontweight("bold")
+        notes = [*notes, "Bold: the best model."]
     note_below(ax, notes)
     return ax
 
 
-def _score_columns(known: Mapping[str, Any], measure: str, rows: Any) -> tuple[dict[str, str], str]:
-    """Each model's measure, and the split that it is on."""
-    suffix = "" if measure == "auc" else verdict_suffix(known)
-    ending = "_bits_gain" if measure == "gain" else f"_{measure}{suffix}"
-    columns = {model: model + ending for model in models_in(known) if model + ending in known}
-    if not columns:
+def _scores(subject: Subject, measure: str) -> tuple[dict[str, Measurement], str]:
+    """Return each model's score, and what the split that it is on is called."""
+    split = None if measure == "auc" else subject.verdict_split
+    candidates = subject.estimates.select(_QUANTITIES[measure])
+    scores = {str(each.measure.model): each for each in candidates if each.measure.split == split}
+    if not scores:
         raise InputError(f"These results hold no {measure} for any model. Try measure='auc'.")
-    return columns, split_title(rows, suffix)
+    return scores, split_words(subject, split).title
 
 
-def _cross_validated(result: Any, measure: str) -> Estimates:
-    named = {result.model: result} if isinstance(result, CrossValidation) else result
-    if not (
-        isinstance(named, Mapping) and named and all(isinstance(v, CrossValidation) for v in named.values())
+def _cross_validated(result: object, measure: str) -> Rows:
+    by_name = {result.model: result} if isinstance(result, CrossValidation) else result
+    if not (isinstance(by_name, Mapping) and by_name) or not all(
+        isinstance(cv, CrossValidation) for cv in by_name.values()
     ):
         raise wrong_kind("models", result, "cross_validate, fit_table, analyze or load_results")
-    chosen(measure, ("bits", "auc"), "measure")
-    limits = [
-        (cv.bits, *cv.bits_interval) if measure == "bits" else (cv.auc, *cv.interval) for cv in named.values()
-    ]
-    return Estimates(list(map(str, named)), *numbers(limits).T)
+    if chosen(measure, ("bits", "auc"), "measure") == "bits":
+        return Rows.of({str(name): (cv.bits, *cv.bits_interval) for name, cv in by_name.items()})
+    return Rows.of({str(name): (cv.auc, *cv.interval) for name, cv in by_name.items()})

@@ -1,16 +1,19 @@
 """Draw series through time, each in a lane with a scale of its own."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Affine2D
+from matplotlib.transforms import Affine2D, Transform
+from numpy.typing import ArrayLike
 
 from trialwise.arrays import Floats, Ints
-from trialwise.plot.sources import Unit
-from trialwise.plot.style import INK, PALE, axes
+from trialwise.estimates import quantities as q
+from trialwise.estimates.measures import Measure
+from trialwise.plot.sources import OneUnit
+from trialwise.plot.style import INK, PALE, Style, axes, with_minus_signs
 from trialwise.plot.thinning import series_points
 
 MOST_LANES = 7
@@ -21,49 +24,51 @@ _STRETCHES = 400
 class Lane(NamedTuple):
     label: str
     values: Floats
-    style: dict[str, Any]
+    style: Style
     half_band: Floats | None = None
     truth: Floats | None = None
     from_zero: bool = False
 
 
-def most_drifting(values: Floats, scale: Floats, most: int = MOST_LANES) -> Ints:
-    """The known columns of (T, K) weights whose drift moves the log odds most, in their own order."""
-    drift = values.std(axis=0) * scale
+def weight_paths(source: OneUnit, model: str | None = None) -> list[Measure]:
+    """Return the weights that have a value and an SD on each trial: one model's, by default the first's."""
+    paths = [
+        path for path in source.trials.measures(q.WEIGHT, model) if band_of(path) in source.unit.trial_columns
+    ]
+    return [path for path in paths if path.model == paths[0].model]
+
+
+def band_of(path: Measure) -> Measure:
+    return path._replace(quantity=q.WEIGHT_SD)
+
+
+def most_drifting(source: OneUnit, paths: Sequence[Measure]) -> list[int]:
+    """Return the places of the known paths whose drift moves the log odds most, as many as have lanes."""
+    design = source.trials.design.reindex(columns=[path.term for path in paths])
+    scale = design.std().replace(0, 1).fillna(1).to_numpy(float)
+    drift = np.array([source.trials.values(path).std() for path in paths]) * scale
     order = np.argsort(-drift, kind="stable")
-    return np.sort(order[~np.isnan(drift[order])][:most])
+    return sorted(order[~np.isnan(drift[order])][:MOST_LANES].tolist())
 
 
-def path_names(own: Unit) -> list[str]:
-    """The weights that have a value on each trial."""
-    names = [name.removeprefix("weight_") for name in own.trials if name.startswith("weight_")]
-    return [name for name in names if f"sd_{name}" in own.trials]
-
-
-def paths_to_draw(own: Unit) -> list[str]:
-    names = path_names(own)
-    values = own.trials[[f"weight_{name}" for name in names]].to_numpy(float)
-    scale = own.design.reindex(columns=names).std().replace(0, 1).fillna(1).to_numpy(float)
-    return [names[k] for k in most_drifting(values, scale)]
-
-
-def session_starts(sessions: Any) -> Ints:
-    """The rows, but for the first, on which a session begins."""
+def session_starts(sessions: ArrayLike | None) -> Ints:
+    """Return the rows, but for the first, on which a session begins."""
     labels = np.asarray([] if sessions is None else sessions)
     return np.flatnonzero(labels[1:] != labels[:-1]) + 1
 
 
 def draw_lanes(lanes: Sequence[Lane], starts: Ints, ax: Axes | None, **labels: str) -> Axes:
-    """The lanes share one Axes, so that any `ax=` will do. Their lines keep the true values."""
+    """Draw the lanes on one Axes, so that any `ax=` will do. Their lines keep the true values."""
     ax = axes(ax, (7.0, max(1.0 + 0.8 * len(lanes), 2.8)), **labels)
-    places, texts = list[float](), list[str]()
+    places: list[float] = []
+    texts: list[str] = []
     for floor, lane in enumerate(reversed(lanes)):
         low, high = _limits(lane)
         to_lane = Affine2D().translate(0, -low).scale(1, _FILLED / (high - low)).translate(0, floor + 0.04)
         _draw_lane(ax, lane, low, high, to_lane + ax.transData)
         ticks = [t for t in MaxNLocator(3, steps=[1, 2, 5]).tick_values(low, high) if low <= t <= high]
         places += [to_lane.transform((0, tick))[1] for tick in ticks]
-        texts += [f"{tick:zg}".replace("-", "−") for tick in ticks]
+        texts += [with_minus_signs(f"{tick:zg}") for tick in ticks]
         ax.text(
             0.008,
             floor + 0.97,
@@ -85,18 +90,24 @@ def draw_lanes(lanes: Sequence[Lane], starts: Ints, ax: Axes | None, **labels: s
 
 
 def _limits(lane: Lane) -> tuple[float, float]:
-    """Room for the line and most of its band, whose few widest stretches would flatten it."""
-    ends = [lane.values, *([] if lane.truth is None else [lane.truth])]
+    """Return room for the line and most of its band, whose few widest stretches would flatten it."""
+    series = [lane.values]
+    if lane.truth is not None:
+        series.append(lane.truth)
     if lane.half_band is not None and np.isfinite(lane.half_band).any():
         half = np.fmin(lane.half_band, 2 * np.nanmedian(lane.half_band))
-        ends += [lane.values - half, lane.values + half]
-    low, high = 0.0 if lane.from_zero else float(np.nanmin(ends)), float(np.nanmax(ends))
-    room = 0 if high - low > 1e-9 * abs(high) else max(abs(low), 1)
-    return low - room * (not lane.from_zero), high + room
+        series += [lane.values - half, lane.values + half]
+    low = 0.0 if lane.from_zero else float(np.nanmin(series))
+    high = float(np.nanmax(series))
+    if high - low > 1e-9 * abs(high):
+        return low, high
+    room = max(abs(low), 1)  # The line is flat.
+    return low if lane.from_zero else low - room, high + room
 
 
-def _draw_lane(ax: Axes, lane: Lane, low: float, high: float, transform: Any) -> None:
-    colour, keep = lane.style["color"], series_points(lane.values, stretches=_STRETCHES)
+def _draw_lane(ax: Axes, lane: Lane, low: float, high: float, transform: Transform) -> None:
+    colour = lane.style["color"]
+    keep = series_points(lane.values, stretches=_STRETCHES)
     if lane.half_band is not None:
         edges = np.clip([lane.values - lane.half_band, lane.values + lane.half_band], low, high)
         rows = series_points(*edges, stretches=_STRETCHES // 2)

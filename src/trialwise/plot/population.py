@@ -4,16 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import ArrayLike
 
-from trialwise.analysis.words.licking import SPLITS
 from trialwise.arrays import Floats, as_array, as_column, as_floats
-from trialwise.errors import InputError
-from trialwise.models.registry import BASELINE
-from trialwise.plot.sources import Results, analysed
+from trialwise.errors import InputError, no_such_column
+from trialwise.estimates import quantities as q
+from trialwise.estimates.measures import Measure
+from trialwise.estimates.names import column_name
+from trialwise.exports.summary import Summary
+from trialwise.models.info import BASELINE, DRIFTING
+from trialwise.plot.sources import Results, of_one_design
 from trialwise.plot.style import (
     BLUE,
     COLOURS,
@@ -33,6 +37,8 @@ from trialwise.plot.style import (
     swatch,
     width_for,
 )
+from trialwise.results.result import Result
+from trialwise.tasks.licking import quantities as licking
 from trialwise.tasks.licking.design import STRATEGIES
 from trialwise.validation.results import CrossValidation
 
@@ -85,8 +91,10 @@ def auc_across_sessions(summary: Results, *, ax: Axes | None = None) -> Axes:
     >>> [label.get_text() for label in tw.plot.auc_across_sessions(summary).get_xticklabels()]
     ['blocks', 'random folds', 'forecast']
     """
-    sessions = analysed(summary, "auc_across_sessions", [f"{BASELINE}_auc{end}" for end in SPLITS.values()])
-    models = [name.removesuffix("_auc_random") for name in sessions if str(name).endswith("_auc_random")]
+    result = _having(
+        summary, "auc_across_sessions", [Measure(q.AUC, BASELINE, split) for split in licking.SPLITS]
+    )
+    models = result.analysed[0].estimates.models_with(q.AUC)
     ax = axes(
         ax,
         (max(OBLONG[0], 1.2 * len(models)), OBLONG[1]),
@@ -96,11 +104,11 @@ def auc_across_sessions(summary: Results, *, ax: Axes | None = None) -> Axes:
     handles: list[Artist] = []
     room = 0.76 / len(models)
     for k, (model, style) in enumerate(zip(models, line_styles(models), strict=True)):
-        for place, suffix in enumerate(SPLITS.values()):
-            values = sessions.reindex(columns=[f"{model}_auc{suffix}"]).to_numpy(float)[:, 0]
+        for place, split in enumerate(licking.SPLITS):
+            values = _of_each(result, Measure(q.AUC, model, split))
             _box_and_points(ax, place + (k + 0.5) * room - 0.38, values, style["color"], width=0.8 * room)
         handles.append(swatch(style["color"], literal(model)))
-    name_ticks(ax, SPLITS)
+    name_ticks(ax, licking.SPLITS.values())
     legend_over_data(ax, [*handles, ax.axhline(0.5, label="chance", **GUIDE)])
     return ax
 
@@ -116,11 +124,15 @@ def mean_weights(summary: Results, *, ax: Axes | None = None) -> Axes:
     >>> tw.plot.mean_weights(tw.analyze(tw.make_mouse("visual", n_images=1000)).to_frame()).get_xlabel()
     'Strategy'
     """
-    sessions = analysed(summary, "mean_weights", [f"weight_{name}" for name in STRATEGIES])
-    names = [name.removeprefix("weight_") for name in sessions if str(name).startswith("weight_")]
+    result = _having(summary, "mean_weights", [Measure(q.WEIGHT, DRIFTING, term=name) for name in STRATEGIES])
+    names = list(
+        dict.fromkeys(name for unit in result.analysed for name in unit.estimates.by_term(q.WEIGHT, DRIFTING))
+    )
     ax = axes(ax, OBLONG, xlabel="Strategy", ylabel="Mean weight in each session")
     for place, name in enumerate(names):
-        _box_and_points(ax, place, sessions[f"weight_{name}"].to_numpy(float), COLOURS.get(name, INK))
+        _box_and_points(
+            ax, place, _of_each(result, Measure(q.WEIGHT, DRIFTING, term=name)), COLOURS.get(name, INK)
+        )
     ax.axhline(0, **GUIDE)
     name_ticks(ax, names)
     return ax
@@ -138,10 +150,12 @@ def visual_against_timing(summary: Results, *, ax: Axes | None = None) -> Axes:
     >>> tw.plot.visual_against_timing(summary).collections[0].get_offsets().tolist()
     [[2.0, 9.0], [6.0, 1.0]]
     """
-    timing, visual = _pairs(summary, "visual_against_timing", "timing_index", "visual_index")
+    indices = [Measure(q.INDEX, DRIFTING, term=name) for name in ("timing", "visual")]
+    timing, visual = _pairs(summary, "visual_against_timing", *indices)
     ax = axes(ax, SQUARE, xlabel="Timing index (% of evidence)", ylabel="Visual index (% of evidence)")
     _scatter_by_index(ax, timing, visual, visual - timing)
-    low, high = np.min([timing, visual], initial=0), np.max([timing, visual], initial=1)
+    low = np.min([timing, visual], initial=0)
+    high = np.max([timing, visual], initial=1)
     limits = low - 0.05 * (high - low), high + 0.05 * (high - low)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
     ax.plot(limits, limits, **GUIDE)
@@ -161,12 +175,13 @@ def index_by_mouse(summary: Results, *, ax: Axes | None = None) -> Axes:
     >>> [label.get_text() for label in tw.plot.index_by_mouse(summary).get_xticklabels()]
     ['b', 'a']
     """
-    sessions = analysed(summary, "index_by_mouse", ["mouse", "strategy_index"]).dropna(
-        subset="strategy_index"
-    )
+    result = _having(summary, "index_by_mouse", [Measure(licking.STRATEGY_INDEX)])
+    mice = [unit.animal for unit in result.analysed]
+    sessions = pd.DataFrame({"mouse": mice, "index": _of_each(result, Measure(licking.STRATEGY_INDEX))})
+    sessions = sessions.dropna(subset="index")
     if sessions.empty or sessions["mouse"].isna().any():
         raise InputError("This needs sessions with a strategy index, and the mouse id of each (metadata=).")
-    index = sessions["strategy_index"].astype(float)
+    index = sessions["index"]
     means = index.groupby(sessions["mouse"].to_numpy()).mean().sort_values(kind="stable")
     ax = axes(ax, (width_for(means.index, OBLONG[0]), 4.2), xlabel="Mouse", ylabel=_INDEX)
     places = means.index.get_indexer(sessions["mouse"])
@@ -191,7 +206,12 @@ def engagement_against_strategy(summary: Results, *, ax: Axes | None = None) -> 
     >>> tw.plot.engagement_against_strategy(summary).collections[0].get_offsets().tolist()
     [[9.0, 0.9], [-4.0, 0.5]]
     """
-    index, engaged = _pairs(summary, "engagement_against_strategy", "strategy_index", "fraction_engaged")
+    index, engaged = _pairs(
+        summary,
+        "engagement_against_strategy",
+        Measure(licking.STRATEGY_INDEX),
+        Measure(licking.FRACTION_ENGAGED),
+    )
     ax = axes(ax, OBLONG, xlabel=_INDEX, ylabel="Share of the session engaged")
     _scatter_by_index(ax, index, engaged, index)
     ax.axvline(0, **GUIDE)
@@ -200,11 +220,29 @@ def engagement_against_strategy(summary: Results, *, ax: Axes | None = None) -> 
     return ax
 
 
-def _pairs(summary: Results, plot: str, *columns: str) -> Floats:
-    values = analysed(summary, plot, columns)[list(columns)].dropna().to_numpy(float)
-    if not len(values):
-        raise InputError(f"No session has both {columns[0]} and {columns[1]}, so there is nothing to plot.")
-    return values.T
+def _having(summary: Results, plot: str, needed: list[Measure]) -> Result:
+    """Return a result whose sessions are of one design, and have these measures."""
+    result = of_one_design(summary, plot)
+    for measure in needed:
+        if not any(measure in unit.estimates for unit in result.analysed):
+            raise InputError(no_such_column(column_name(measure), Summary(result).names.values()))
+    return result
+
+
+def _of_each(result: Result, measure: Measure) -> Floats:
+    return np.array([unit.estimates[measure].value for unit in result.analysed], np.float64)
+
+
+def _pairs(summary: Results, plot: str, x: Measure, y: Measure) -> Floats:
+    """Return the values of two measures, in the sessions that have both."""
+    result = _having(summary, plot, [x, y])
+    values = np.array([_of_each(result, x), _of_each(result, y)])
+    has_both = ~np.isnan(values).any(axis=0)
+    if not has_both.any():
+        raise InputError(
+            f"No session has both {column_name(x)} and {column_name(y)}, so there is nothing to plot."
+        )
+    return values[:, has_both]
 
 
 def _as_aucs(values: ArrayLike | CrossValidation, name: str) -> Floats:
@@ -230,7 +268,8 @@ def _box_and_points(ax: Axes, place: float, values: Floats, colour: str, width: 
     ax.plot(place + 0.8 * width * spread(len(values)), values, color=colour, **dots(len(values)))
     if len(values) >= _FEWEST_IN_A_BOX:
         low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
-        left, right = place - width / 2, place + width / 2
+        left = place - width / 2
+        right = place + width / 2
         ax.plot([left, right, right, left, left], [low, low, high, high, low], color=INK, linewidth=0.8)
         ax.plot([left, right], [median, median], color=INK, linewidth=1.8, solid_capstyle="butt")
 

@@ -1,19 +1,21 @@
 """The numbers behind a psychometric figure: the data's rates with their limits, and the models' curves."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from trialwise.arrays import Floats, Ints, as_column, as_floats, check_lengths
+from trialwise.arrays import Bools, Floats, Ints, as_column, as_floats, check_lengths
 from trialwise.errors import InputError, no_such_column
+from trialwise.estimates import quantities as q
 from trialwise.metrics.intervals import mean_interval, wilson_limits
 from trialwise.metrics.placements import FEWEST_UNITS
-from trialwise.models.fit import sigmoid
-from trialwise.plot.hidden_states import state_probabilities
+from trialwise.models.predictor import sigmoid
 from trialwise.plot.paths import session_starts
-from trialwise.plot.sources import Unit, numbers
+from trialwise.plot.sources import OneUnit
+from trialwise.results.trials import UnitTrials
 from trialwise.terms.encoding import INTERCEPT
 
 _MOST_LEVELS = 15
@@ -34,107 +36,147 @@ class Psychometric(NamedTuple):
     left_out: int = 0  # How many values too few animals had.
 
 
+class _Bins(NamedTuple):
+    """Ranges of a predictor, or its single values where it has few."""
+
+    edges: Floats  # The upper edge of each bin but the last.
+    places: Floats  # Each one's mean.
+    are_ranges: bool
+
+    @classmethod
+    def of(cls, values: Floats) -> "_Bins":
+        if not len(values):
+            raise InputError("No row has an outcome, a prediction and a value of x.")
+        levels = np.unique(values)
+        if len(levels) <= _MOST_LEVELS:
+            return cls(levels[:-1], levels, are_ranges=False)
+        count = int(np.clip(len(values) // _ROWS_A_BIN, 4, 12))
+        edges = np.unique(np.quantile(values, np.arange(1, count + 1) / count, method="inverted_cdf"))[:-1]
+        places = _means(np.searchsorted(edges, values), values, np.ones(len(values)), len(edges) + 1)
+        return cls(edges, places, are_ranges=True)
+
+    def holding(self, values: Floats) -> Ints:
+        return np.searchsorted(self.edges, values)
+
+
 def by_model(
-    units: Sequence[Unit], x: Any = None, models: Sequence[str] = (), animals: Ints | None = None
+    units: Sequence[OneUnit],
+    x: str | ArrayLike | None = None,
+    models: Sequence[str] = (),
+    animals: Sequence[int] | None = None,
 ) -> Psychometric:
-    """One unit's rates and mean predictions, or the means of those over the units' `animals`."""
-    (name, values), models = _predictor(units, x), models or units[0].models
-    series = [np.array([own.outcomes, *map(own.held_out, models)], float) for own in units]
-    usable = [np.isfinite(part.sum(axis=0) + at) for part, at in zip(series, values, strict=True)]
-    edges, places, binned = _bins(np.concatenate(values)[np.concatenate(usable)])
-    bins = [np.searchsorted(edges, at) for at in values]
+    """Return one unit's rates and mean predictions, or the means of those over the units' `animals`."""
+    trials = [unit.trials for unit in units]
+    name, x_of_each = _predictor(trials, x)
+    models = models or units[0].models
+    # For each unit: a row of outcomes, and then a row of predictions for each model.
+    series = [np.array([each.outcomes, *map(each.held_out, models)], float) for each in trials]
+    usable = [np.isfinite(rows.sum(axis=0) + values) for rows, values in zip(series, x_of_each, strict=True)]
+    bins = _Bins.of(np.concatenate(x_of_each)[np.concatenate(usable)])
+    n_bins = len(bins.places)
+    codes = [bins.holding(values) for values in x_of_each]
     means = [
-        np.concatenate([_means(own, row, rows, len(places)) for row in part])
-        for own, part, rows in zip(bins, series, usable, strict=True)
+        np.concatenate([_means(in_bin, row, kept, n_bins) for row in rows])
+        for in_bin, rows, kept in zip(codes, series, usable, strict=True)
     ]
     if len(units) == 1:
-        rate, *curves = means[0].reshape(-1, len(places))
-        low, high = _limits(units[0], bins[0], usable[0].astype(float), len(places))
-        return Psychometric(name, places, binned, rate, low, high, dict(zip(models, curves, strict=True)))
-    table = pd.DataFrame(means).groupby(np.arange(len(units)) if animals is None else animals).mean()
-    # A value that few animals met would kink the curve, by no more than the difference between animals.
-    counts = table.count().to_numpy()[: len(places)]
-    kept = np.flatnonzero(counts >= counts.max() / 2)
-    rate, *curves = table.mean().to_numpy().reshape(-1, len(places))[:, kept]
-    low, high = np.clip([mean_interval(table[k])[1:3] for k in kept], 0, 1).T
-    named = dict(zip(models, curves, strict=True))
-    return Psychometric(name, places[kept], binned, rate, low, high, named, len(places) - len(kept))
-
-
-def by_state(own: Unit, model: str, x: Any = None) -> list[Psychometric]:
-    """Each state's rates and fitted curve. A trial counts by its probability of being in that state."""
-    name, (values,) = _predictor([own], x)
-    table, shares = own.tables[model]["weights"], state_probabilities(own, model).T
-    weights = np.nan_to_num(numbers(table["weight"])).reshape(len(shares), -1)
-    columns, known = list(table["column"][: weights.shape[1]]), own.design
-    known = known if INTERCEPT in known else known.assign(**{INTERCEPT: 1.0})
-    if not set(columns) <= set(known):
-        raise InputError("A curve for each state needs every predictor's values, which these results lack.")
-    design = known[columns].to_numpy(float)
-    usable = np.isfinite(own.outcomes + values + design.sum(axis=1))
-    edges, places, binned = _bins(values[usable])
-    bins, found = np.searchsorted(edges, values), []
-    for k, (state, share) in enumerate(zip(weights, np.where(usable, shares, 0), strict=True)):
-        rate, curve = (_means(bins, v, share, len(places)) for v in (own.outcomes, sigmoid(design @ state)))
-        curves = {f"state {k + 1} ({share.sum() / usable.sum():.0%})": curve}
-        found.append(
-            Psychometric(name, places, binned, rate, *_limits(own, bins, share, len(places)), curves)
+        rate, *curves = means[0].reshape(-1, n_bins)
+        low, high = _limits(trials[0], codes[0], usable[0].astype(float), n_bins)
+        return Psychometric(
+            name, bins.places, bins.are_ranges, rate, low, high, dict(zip(models, curves, strict=True))
         )
-    return found
+
+    by_animal = (
+        pd.DataFrame(means).groupby(np.arange(len(units)) if animals is None else np.array(animals)).mean()
+    )
+    # A value that few animals met would kink the curve, by no more than the difference between animals.
+    n_animals = by_animal.count().to_numpy()[:n_bins]
+    kept = np.flatnonzero(n_animals >= n_animals.max() / 2)
+    rate, *curves = by_animal.mean().to_numpy().reshape(-1, n_bins)[:, kept]
+    intervals = [mean_interval(by_animal[place]) for place in kept]
+    low, high = np.clip([(each.low, each.high) for each in intervals], 0, 1).T
+    named = dict(zip(models, curves, strict=True))
+    return Psychometric(name, bins.places[kept], bins.are_ranges, rate, low, high, named, n_bins - len(kept))
 
 
-def _predictor(units: Sequence[Unit], x: Any) -> tuple[str, list[Floats]]:
-    """Its name, and its values in each unit."""
+def by_state(source: OneUnit, model: str, x: str | ArrayLike | None = None) -> list[Psychometric]:
+    """Return each state's rates and fitted curve. A trial counts by its probability of that state."""
+    trials = source.trials
+    name, (values,) = _predictor([trials], x)
+    terms = list(source.estimates.by_term(q.WEIGHT, model, state=1))
+    known = trials.design if INTERCEPT in trials.design else trials.design.assign(**{INTERCEPT: 1.0})
+    if not set(terms) <= set(known):
+        raise InputError("A curve for each state needs every predictor's values, which these results lack.")
+    design = known[terms].to_numpy(float)
+    usable = np.isfinite(trials.outcomes + values + design.sum(axis=1))
+    bins = _Bins.of(values[usable])
+    n_bins = len(bins.places)
+    codes = bins.holding(values)
+
+    by_number = []
+    for state, probabilities in enumerate(trials.state_probabilities(model).T, 1):
+        share = np.where(usable, probabilities, 0)
+        weights = [weight.value for weight in source.estimates.by_term(q.WEIGHT, model, state).values()]
+        rate = _means(codes, trials.outcomes, share, n_bins)
+        curve = _means(codes, sigmoid(design @ np.nan_to_num(weights)), share, n_bins)
+        low, high = _limits(trials, codes, share, n_bins)
+        label = f"state {state} ({share.sum() / usable.sum():.0%})"
+        by_number.append(Psychometric(name, bins.places, bins.are_ranges, rate, low, high, {label: curve}))
+    return by_number
+
+
+def _predictor(units: Sequence[UnitTrials], x: str | ArrayLike | None) -> tuple[str, list[Floats]]:
+    """Return the name of what goes on the x axis, and its values in each unit."""
     if x is not None and not isinstance(x, str):
         if len(units) > 1:
             raise InputError("Across animals, x must name a column of the design. Or choose one with unit=.")
         values = as_floats(as_column(x, "x"), "x")
         check_lengths(x=values, outcomes=units[0].outcomes)
         return str(getattr(x, "name", None) or "x"), [values]
-    designs, step = [own.design for own in units], sum(len(own.outcomes) for own in units) // _ENOUGH_ROWS + 1
-    design = pd.concat([own[::step] for own in designs], ignore_index=True)
-    if design.empty:
+
+    columns = units[0].design.columns
+    if columns.empty:
         raise InputError("These results hold no predictors' values. Pass x, with a value for each row.")
-    if x is None:
-        levels = design.nunique()
-        if not (levels > 1).any():
-            raise InputError("No predictor varies, so there is no curve to draw.")
-        outcomes = pd.Series(np.concatenate([own.outcomes[::step] for own in units]))
-        candidates = design.loc[:, levels > (3 if levels.max() > 3 else 1)]
-        with np.errstate(invalid="ignore", divide="ignore"):
-            x = candidates.corrwith(outcomes).abs().fillna(0).idxmax()
-    elif x not in design:
-        raise InputError(no_such_column(x, design.columns))
-    return x, [own[x].to_numpy(float) for own in designs]
+    name = _most_telling(units) if x is None else x
+    if name not in columns:
+        raise InputError(no_such_column(name, columns))
+    return name, [unit.design[name].to_numpy(float) for unit in units]
 
 
-def _bins(values: Floats) -> tuple[Floats, Floats, bool]:
-    """The upper edge of each bin but the last, each bin's mean, and whether any holds several values."""
-    if not len(values):
-        raise InputError("No row has an outcome, a prediction and a value of x.")
-    levels = np.unique(values)
-    if len(levels) <= _MOST_LEVELS:
-        return levels[:-1], levels, False
-    count = int(np.clip(len(values) // _ROWS_A_BIN, 4, 12))
-    edges = np.unique(np.quantile(values, np.arange(1, count + 1) / count, method="inverted_cdf"))[:-1]
-    return edges, _means(np.searchsorted(edges, values), values, np.ones(len(values)), len(edges) + 1), True
+def _most_telling(units: Sequence[UnitTrials]) -> str:
+    """Return the column that goes most with the outcome, preferring those of over three values."""
+    step = sum(len(unit.frame) for unit in units) // _ENOUGH_ROWS + 1
+    design = pd.concat([unit.design[::step] for unit in units], ignore_index=True)
+    outcomes = pd.Series(np.concatenate([unit.outcomes[::step] for unit in units]))
+    n_values = design.nunique()
+    if n_values.max() <= 1:
+        raise InputError("No predictor varies, so there is no curve to draw.")
+    candidates = design.loc[:, n_values > (3 if n_values.max() > 3 else 1)]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return str(candidates.corrwith(outcomes).abs().fillna(0).idxmax())
 
 
-def _means(bins: Ints, values: Floats, weights: Any, count: int) -> Floats:
-    sizes = np.bincount(bins, weights, count)
-    totals = np.bincount(bins, np.where(weights > 0, values, 0) * weights, count)
+def _means(codes: Ints, values: Floats, weights: Floats | Bools, n_bins: int) -> Floats:
+    """Return the weighted mean in each bin, which is NaN where it holds less than one trial."""
+    sizes = np.bincount(codes, weights, n_bins)
+    totals = np.bincount(codes, np.where(weights > 0, values, 0) * weights, n_bins)
     return totals / np.where(sizes >= 1, sizes, np.nan)
 
 
-def _limits(own: Unit, bins: Ints, weights: Floats, count: int) -> tuple[Floats, Floats]:
-    """Wilson's limits on as many independent trials as would give the spread between sessions."""
-    rate = _means(bins, own.outcomes, weights, count).clip(0, 1)
-    size, starts = np.bincount(bins, weights, count) + rate * 0, session_starts(own.sessions)
-    if (n := len(starts) + 1) < FEWEST_UNITS:
+def _limits(trials: UnitTrials, codes: Ints, weights: Floats, n_bins: int) -> tuple[Floats, Floats]:
+    """Return Wilson's limits on as many independent trials as would give the spread between sessions."""
+    rate = _means(codes, trials.outcomes, weights, n_bins).clip(0, 1)
+    size = np.where(np.isnan(rate), np.nan, np.bincount(codes, weights, n_bins))
+    starts = session_starts(trials.sessions)
+    n_sessions = len(starts) + 1
+    if n_sessions < FEWEST_UNITS:
         return wilson_limits(rate, size)
-    sessions = np.searchsorted(starts, np.arange(len(bins)), side="right")
-    residuals = np.where(weights > 0, own.outcomes - rate[bins], 0) * weights
-    totals = np.bincount(sessions * count + bins, residuals, n * count).reshape(n, count)
-    variance = (totals**2).sum(axis=0) * n / (n - 1) / size**2
-    effective = np.divide(rate * (1 - rate), variance, out=size.copy(), where=variance > 1e-20)
-    return wilson_limits(rate, np.minimum(size, effective), n - 1)
+
+    sessions = np.searchsorted(starts, np.arange(len(codes)), side="right")
+    residuals = np.where(weights > 0, trials.outcomes - rate[codes], 0) * weights
+    totals = np.bincount(sessions * n_bins + codes, residuals, n_sessions * n_bins).reshape(
+        n_sessions, n_bins
+    )
+    variance = (totals**2).sum(axis=0) * n_sessions / (n_sessions - 1) / size**2
+    effective_size = np.divide(rate * (1 - rate), variance, out=size.copy(), where=variance > 1e-20)
+    return wilson_limits(rate, np.minimum(size, effective_size), n_sessions - 1)

@@ -1,30 +1,22 @@
 """How the outcome depends on one predictor: in the data, in each model, and in each state."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from trialwise.analysis.frames import as_list
 from trialwise.errors import InputError, counted
+from trialwise.estimates import quantities as q
+from trialwise.frames import as_list
 from trialwise.plot import psychometric_curves
 from trialwise.plot.hidden_states import model_with_states
-from trialwise.plot.sources import (
-    BareFit,
-    Results,
-    Unit,
-    animal_codes,
-    chosen,
-    every_unit,
-    is_licking,
-    is_several,
-    one_unit,
-)
+from trialwise.plot.psychometric_curves import Psychometric
+from trialwise.plot.sources import Results, animal_codes, chosen, every_unit, one_unit
 from trialwise.plot.style import (
     INK,
+    Style,
     axes,
     legend,
     line_styles,
@@ -76,50 +68,62 @@ def psychometric(
     >>> tw.plot.psychometric(fit).get_xlabel()
     'contrast'
     """
-    handles: list[Artist] = []
     if not isinstance(by_state, bool | np.bool_ | str):
         raise InputError(f"by_state must be True, False or a model's name, not {by_state!r}.")
     if by_state:
         if models is not None:
             raise InputError("A curve for each state is of one model. Name it with by_state=, not models=.")
-        own = one_unit(result, unit, "psychometric by state")
-        model = model_with_states(own, by_state if isinstance(by_state, str) else None)
-        parts = psychometric_curves.by_state(own, model, x)
-        colours = [state_colour(k) for k in range(len(parts))]
-        styles: list[dict[str, Any]] = [{"color": colour} for colour in colours]
-        data, lines = "the data", f"the {literal(model)} model, with trials weighted by state"
-    else:
-        units, animals = _with_designs(result, unit), animal_codes(result, unit)
-        names = [chosen(model, units[0].models, "models") for model in as_list(models)]
-        parts, colours = [psychometric_curves.by_model(units, x, names, animals)], [INK]
-        styles = line_styles(list(parts[0].curves))
-        data = f"the mean of {counted(len(set(animals)), 'animal')}" if units[1:] else "the data"
-        kind = "fitted" if isinstance(units[0], BareFit) else "held-out"
-        lines = f"mean {kind} predictions for the same trials"
+        source = one_unit(result, unit, "psychometric by state")
+        model = model_with_states(source.unit, by_state if isinstance(by_state, str) else None)
+        states = psychometric_curves.by_state(source, model, x)
+        colours = [state_colour(k) for k in range(len(states))]
+        lines = f"the {literal(model)} model, with trials weighted by state"
+        return _draw(states, colours, [{"color": colour} for colour in colours], "the data", lines, ax)
 
-    first = parts[0]
+    units = list(every_unit(result, unit, "psychometric"))
+    first = units[0]
+    if len(units) > 1 and not first.trials.measures(q.PREDICTOR):
+        task = first.result.task
+        raise InputError(
+            f"For {task.name}, choose a {task.unit_noun} with unit=, and pass x with a value for each "
+            f"{task.trial_noun}."
+        )
+    animals = animal_codes(result, unit)
+    names = [chosen(model, first.models, "models") for model in as_list(models)]
+    data = psychometric_curves.by_model(units, x, names, animals)
+    points = f"the mean of {counted(len(set(animals)), 'animal')}" if len(units) > 1 else "the data"
+    lines = f"mean {'fitted' if first.is_bare_fit else 'held-out'} predictions for the same trials"
+    return _draw([data], [INK], line_styles(list(data.curves)), points, lines, ax)
+
+
+def _draw(
+    sets: Sequence[Psychometric],
+    colours: Sequence[str],
+    styles: Sequence[Style],
+    points: str,
+    lines: str,
+    ax: Axes | None,
+) -> Axes:
+    """Draw each set's points in its colour and each curve in its style. `points` and `lines` name them."""
+    first = sets[0]
     ax = axes(ax, (5.2, 4.4), xlabel=literal(first.predictor, 60), ylabel="Share of positive outcomes")
     probability_axis(ax)
     ax.locator_params("x", nbins=5)
-    for (name, curve), style in zip(
-        (item for part in parts for item in part.curves.items()), styles, strict=True
-    ):
+    handles: list[Artist] = []
+    curves = [named for data in sets for named in data.curves.items()]
+    for (name, curve), style in zip(curves, styles, strict=True):
         handles += ax.plot(first.x, curve, label=literal(name), linewidth=1.4, **style)
-    for part, colour in zip(parts, colours, strict=True):
-        ax.vlines(part.x, part.low, part.high, color=colour, linewidth=1, zorder=3, label="intervals")
-        ax.plot(part.x, part.rate, "o", color=colour, markersize=4, zorder=4, label="data")
-    intervals = ", with 95% intervals" * bool(np.isfinite(first.low).any())
-    notes = [f"Points: {data}{' in bins' * first.binned}{intervals}.", f"Lines: {lines}."]
+    for data, colour in zip(sets, colours, strict=True):
+        ax.vlines(data.x, data.low, data.high, color=colour, linewidth=1, zorder=3, label="intervals")
+        ax.plot(data.x, data.rate, "o", color=colour, markersize=4, zorder=4, label="data")
+
+    if first.binned:
+        points += " in bins"
+    if np.isfinite(first.low).any():
+        points += ", with 95% intervals"
+    notes = [f"Points: {points}.", f"Lines: {lines}."]
     if first.left_out:
         notes.append(f"Left out: {counted(first.left_out, 'value')} that most animals lack.")
     note_below(ax, notes)
     legend(ax, handles, loc="best")
     return ax
-
-
-def _with_designs(result: Results, unit: object) -> list[Unit]:
-    units = every_unit(result, unit, "psychometric")
-    first = next(units)
-    if is_licking(first) and is_several(result, unit):
-        raise InputError("For licking, choose a session with unit=, and pass x with a value for each image.")
-    return [first, *units]

@@ -14,34 +14,56 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from trialwise.arrays import Floats
 from trialwise.errors import InputError, plain
-from trialwise.models.registry import MODELS, model_named
+from trialwise.models.model import ModelOptions
+from trialwise.models.registry import EVERY_MODEL, chosen_models
+from trialwise.models.switching.chain import MAX_STATES
 from trialwise.tasks.licking.design import STRATEGIES
 
+Style = dict[str, Any]  # Keywords for matplotlib.
+
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
-BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
-INK, GREY, PALE = "#222222", "#808080", "#cccccc"
-COLOURS = {
-    "bias": GREY,
-    "intercept": GREY,
-    "visual": ORANGE,
-    "omission": GREEN,
-    "post_omission": PURPLE,
-    "timing": BLUE,
-    **dict(zip(MODELS, (SKY, VERMILION, GREEN), strict=False)),
-}
-# A design passed as a plain array has columns x0, x1..., which so keep their strategies' colours.
-COLOURS |= {f"x{k}": COLOURS[name] for k, name in enumerate(STRATEGIES)}
+BLUE = "#0072B2"
+VERMILION = "#D55E00"
+GREEN = "#009E73"
+ORANGE = "#E69F00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
+INK = "#222222"
+GREY = "#808080"
+PALE = "#cccccc"
+
 _PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK)
-_BY_SIZE = (ORANGE, BLUE, PURPLE)
 _STATES = (ORANGE, GREEN, BLUE, PURPLE, VERMILION, SKY, INK, GREY)
 _DASHES = ("-", "--", "-.", ":")
 _LONGEST_NAME = 32
-_SMALLEST_TYPE, _SMALLEST_TICK = 7, 5
+_SMALLEST_TYPE = 7
+_SMALLEST_TICK = 5
 _LETTER_WIDTH = 0.6  # As a share of the type's size. Measuring each label would cost more than drawing it.
 
-SQUARE, WIDE, OBLONG = (5.0, 4.8), (7.0, 3.4), (5.6, 3.9)
-GUIDE: dict[str, Any] = {"color": "#999999", "linewidth": 0.8, "linestyle": "--", "zorder": 1}
+# Sizes of figures, in inches.
+SQUARE = (5.0, 4.8)
+WIDE = (7.0, 3.4)
+OBLONG = (5.6, 3.9)
+GUIDE: Style = {"color": "#999999", "linewidth": 0.8, "linestyle": "--", "zorder": 1}
+
+
+def _fixed_colours() -> dict[str, str]:
+    """Return the colours that the strategies and our models keep in every figure."""
+    colours = dict(zip(STRATEGIES, (GREY, ORANGE, GREEN, PURPLE, BLUE), strict=True))
+    # A design passed as a plain array has columns x0, x1..., which so keep their strategies' colours.
+    colours |= {f"x{k}": colours[name] for k, name in enumerate(STRATEGIES)}
+    colours["intercept"] = GREY
+
+    of_one_size = itertools.cycle((SKY, VERMILION, GREEN))
+    by_size = (BLUE, PURPLE, ORANGE)
+    for model in chosen_models([EVERY_MODEL], ModelOptions(states=range(1, MAX_STATES + 1))):
+        colours[model.name] = by_size[model.size % len(by_size)] if model.family else next(of_one_size)
+    return colours
+
+
+COLOURS = _fixed_colours()
 
 
 class _Unsized(Figure):
@@ -68,18 +90,21 @@ def axes(ax: Axes | None, size: tuple[float, float], **labels: str) -> Axes:
     return ax
 
 
-def line_styles(names: Sequence[str]) -> list[dict[str, Any]]:
-    """Strategies and models keep their own colour. Other names take the rest, then dashes too."""
-    owners = {colour: name for name in reversed(names) if (colour := _own_colour(name))}
-    owned = {name: colour for colour, name in owners.items()}
-    spare = itertools.cycle(itertools.product(_DASHES, [c for c in _PALETTE if c not in owners]))
-    pairs = [("-", owned[name]) if name in owned else next(spare) for name in names]
-    return [{"color": colour, "linestyle": dashes} for dashes, colour in pairs]
+def line_styles(names: Sequence[str]) -> list[Style]:
+    """Return a style for each name. The first to claim a fixed colour keeps it, and others take the rest."""
+    owner_of: dict[str, str] = {}
+    for name in names:
+        if name in COLOURS:
+            owner_of.setdefault(COLOURS[name], name)
+    spare_colours = [colour for colour in _PALETTE if colour not in owner_of]
+    spare = itertools.cycle(itertools.product(_DASHES, spare_colours))
 
-
-def _own_colour(name: str) -> str | None:
-    model = None if name in COLOURS else model_named(name) if name[-1:].isdigit() else None
-    return _BY_SIZE[(model.size - 2) % len(_BY_SIZE)] if model else COLOURS.get(name)
+    styles = []
+    for name in names:
+        keeps_colour = name in COLOURS and owner_of[COLOURS[name]] == name
+        dashes, colour = ("-", COLOURS[name]) if keeps_colour else next(spare)
+        styles.append({"color": colour, "linestyle": dashes})
+    return styles
 
 
 def state_colour(index: int) -> str:
@@ -87,15 +112,16 @@ def state_colour(index: int) -> str:
 
 
 def literal(name: object, longest: int = _LONGEST_NAME) -> str:
-    """A name that matplotlib will not read as maths. A long one loses its middle."""
-    text, half = plain(name), longest // 2
+    """Return a name that matplotlib will not read as maths. A long one loses its middle."""
+    text = plain(name)
     if len(text) > longest:
+        half = longest // 2
         text = f"{text[: half - 1]}…{text[-half:]}"
     return text.replace("$", r"\$")
 
 
 def literals(names: Iterable[object]) -> list[str]:
-    """Several names, shortened no further than still tells them apart."""
+    """Return several names, shortened no further than still tells them apart."""
     texts = list(map(str, names))
     for longest in range(40, 128, 8):
         labels = [literal(text, longest) for text in texts]
@@ -104,8 +130,13 @@ def literals(names: Iterable[object]) -> list[str]:
     return labels
 
 
+def with_minus_signs(number: str) -> str:
+    """Return a number as an axis would set it."""
+    return number.replace("-", "−")
+
+
 def swatch(colour: str, label: str, alpha: float = 1.0) -> Patch:
-    """The key to points of one colour. A dot in a legend would pass for one of them."""
+    """Return the key to points of one colour. A dot in a legend would pass for one of them."""
     return Patch(facecolor=colour, alpha=alpha, label=label)
 
 
@@ -114,8 +145,8 @@ def stroke(label: str, **style: Any) -> Line2D:
 
 
 def legend(ax: Axes, handles: Sequence[Artist], **options: Any) -> Legend:
-    """Labels are passed by hand, since matplotlib would skip any that opens with an underscore."""
-    look: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "handlelength": 1.4}
+    """Add a legend. Labels are passed by hand, or matplotlib would skip any that opens with an underscore."""
+    look: Style = {"fontsize": "small", "title_fontsize": "small", "handlelength": 1.4}
     look |= {"frameon": True, "fancybox": False, "edgecolor": PALE, "alignment": "left"}
     box = ax.legend(handles, [str(handle.get_label()) for handle in handles], **look | options)
     box.get_frame().set_linewidth(0.6)
@@ -167,7 +198,7 @@ def label_ticks(ax: Axes, labels: Sequence[str]) -> None:
     """Label the positions 0, 1, 2... on the x axis, slanted or upright and smaller if they would touch."""
     size = 0.9 * float(rcParams["font.size"])
     room = _points_wide(ax) / (len(labels) + 0.2)
-    look: dict[str, Any] = {"fontsize": min(size, max(room * 0.9, _SMALLEST_TICK))}
+    look: Style = {"fontsize": min(size, max(room * 0.9, _SMALLEST_TICK))}
     if max(map(len, labels)) * size * _LETTER_WIDTH > room:
         slanted = room > 2 * size
         look |= {"rotation": 35 if slanted else 90, "rotation_mode": "anchor", "ha": "right"}
@@ -180,18 +211,23 @@ def label_ticks(ax: Axes, labels: Sequence[str]) -> None:
 
 
 def width_for(names: Sequence[object], least: float) -> float:
-    """The inches that a figure needs to name so many places along its x axis."""
+    """Return the inches that a figure needs to name so many places along its x axis."""
     return min(max(least, 0.13 * len(names)), 30.0)
 
 
-def spread(count: int) -> Any:
-    """Offsets from -0.5 to 0.5 that keep points apart: multiples of the golden ratio, with no random draw."""
+def spread(count: int) -> Floats:
+    """Return offsets from -0.5 to 0.5 that keep points apart: multiples of the golden ratio, not draws."""
     return (np.arange(count) * 0.6180339887 + 0.5) % 1 - 0.5
 
 
-def dots(count: int) -> dict[str, Any]:
-    """How to draw one of so many points."""
-    size, alpha = (2.5, 0.5) if count > 100 else (3.5, 0.65) if count > 20 else (4.5, 0.85)
+def dots(count: int) -> Style:
+    """Return how to draw one of so many points."""
+    if count > 100:
+        size, alpha = 2.5, 0.5
+    elif count > 20:
+        size, alpha = 3.5, 0.65
+    else:
+        size, alpha = 4.5, 0.85
     return {"marker": "o", "linestyle": "", "markersize": size, "markeredgewidth": 0, "alpha": alpha}
 
 

@@ -127,6 +127,12 @@ def is_metadata(path: Path) -> bool:
     return folded(path.stem) == METADATA and path.suffix.lower() in TABLE_SUFFIXES
 
 
+def are_simulated(paths: Iterable[Path]) -> bool:
+    """Tell whether there are some paths, and each is in the folder of a simulated study."""
+    marked = [os.path.lexists(path.absolute().parent / SIMULATED) for path in paths]
+    return bool(marked) and all(marked)
+
+
 def is_results_folder(path: StrPath) -> bool:
     """Return whether trialwise wrote its results to this folder."""
     return _our_record(Path(path, _RUN_RECORD)) is not None

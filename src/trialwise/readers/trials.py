@@ -11,9 +11,11 @@ import pandas as pd
 
 from trialwise.errors import InputError
 from trialwise.labels import cell_text, merged_labels
+from trialwise.readers.find import are_simulated
 from trialwise.readers.request import Request, column_names, name_key
 from trialwise.readers.sessions import plain_name, printable
-from trialwise.readers.tables import UNNAMED, read_request
+from trialwise.readers.tables import UNNAMED, kinds_of, read_request
+from trialwise.tasks.scores.settings import ScoreSettings
 from trialwise.terms.formula import mentioned, parse_terms
 
 FILE = "file"  # The column that says which file a row came from.
@@ -27,6 +29,17 @@ class Origin:
     case: str | None = None
     na: Sequence[str] = ()
     header: bool = True
+
+    @property
+    def name(self) -> str:
+        """What to call the table: its file's name, or that of the folder that holds its files."""
+        if len(self.files) > 1:
+            return plain_name(Path(os.path.commonpath([path.absolute() for path in self.files])))
+        return self.files[0].absolute().name if self.files else "table"
+
+    @property
+    def simulated(self) -> bool:
+        return are_simulated(self.files)
 
     def read(
         self, path: Path, kinds: dict[str, str], optional: Sequence[str] = (), rest: bool = False, **more: Any
@@ -42,6 +55,33 @@ class Origin:
             **more,
         )
         return read_request(path, request)
+
+
+def read_scores(origin: Origin, settings: ScoreSettings) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Read a table of scores, and any second one that has their outcomes. Groups may be in either."""
+    groups = list(settings.by) if settings.group is None else [settings.group, *settings.by]
+    keys = [] if settings.key is None else [settings.key]
+    kinds = kinds_of(scores=settings.names, labels=groups, ids=keys, outcomes=[settings.outcome])
+    if len(origin.files) == 1:
+        return origin.read(origin.files[0], kinds), None
+    scores_file, labels_file = origin.files
+    of_scores = {name: kind for name, kind in kinds.items() if name != settings.outcome}
+    of_labels = {name: kind for name, kind in kinds.items() if name not in settings.names}
+    return origin.read(scores_file, of_scores, groups), origin.read(labels_file, of_labels, groups)
+
+
+def kinds_by_role(
+    outcome: str,
+    group: str | None,
+    session: str | None,
+    time: Sequence[str],
+    by: Sequence[str],
+    trend: Sequence[str],
+) -> dict[str, str]:
+    """Return how to read each column that has a role in a fit. Of two roles, the later one here decides."""
+    kinds = dict.fromkeys(time, "order") | dict.fromkeys(by, "labels") | dict.fromkeys(trend, "numbers")
+    labels = [name for name in (group, session) if name]
+    return kinds | kinds_of(labels=labels, outcomes=[outcome])
 
 
 def read_trials(

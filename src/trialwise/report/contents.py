@@ -1,103 +1,112 @@
-"""What goes on the page, for the results of each command."""
+"""What goes on the page: for scores, for the fit of one table, and for a study of any task."""
 
 from dataclasses import replace
 
-from trialwise.analysis.record import mean_scale
-from trialwise.analysis.words.fits import entries_of, fit_answers, split_sentences
-from trialwise.analysis.words.scores import entry_notes, ranked, score_answers, subgroup_tables
-from trialwise.analysis.words.text import Answer
-from trialwise.models.registry import BASELINE
-from trialwise.report import format_1, judged
-from trialwise.report.cohorts import answer_section, cohort_sections, of_design, shared_sections
-from trialwise.report.facts import exclusions, study_facts, table_facts
-from trialwise.report.figures import unit_traits
-from trialwise.report.methods import fit_methods, licking_methods, methods_section, score_methods
+import numpy as np
+
+from trialwise.models.info import BASELINE
+from trialwise.plot.sources import OneUnit
+from trialwise.report import judged as judged_parts
+from trialwise.report.facts import exclusions, row_facts, study_facts
 from trialwise.report.page import Page, Section
-from trialwise.report.parameters import plain_table, state_tables, unworded_tables
-from trialwise.report.roster import Roster, roster_section
-from trialwise.report.views import views
-from trialwise.store.results import Results, TableResults
+from trialwise.report.roster import roster_section
+from trialwise.report.sections import answer_section, model_sections, study_sections
+from trialwise.report.unit_views import unit_views
+from trialwise.results.judged import Judged
+from trialwise.results.result import Result
+from trialwise.text import Answer
+from trialwise.words import models, notes
+from trialwise.words.answers import further_answers, table_answers
+from trialwise.words.judged_tables import subgroup_tables
+from trialwise.words.methods import methods_of, references
+from trialwise.words.scores import score_answers, whether_subgroups_differ
 
 
-def page_of(results: Results) -> Page:
-    if not isinstance(results, TableResults):
-        return _licking(Roster(results))
-    if results.run["command"] == "score":
-        return _scores(results)
-    return _animals(results) if len(results.unit_names) > 1 else _table(results)
+def page_of(result: Result) -> Page:
+    judged = result.judged
+    if judged is not None and not result.about.models:
+        return _scores_page(result, judged)
+    if judged is not None and len(result.analysed) == 1:
+        return _table_page(result, judged)
+    return _study_page(result)
 
 
-def _scores(results: TableResults) -> Page:
-    result, table, facts = results.result, results.predictions, table_facts(results)
-    entries, y = {found["name"]: found for found in result["scores"]}, table[result["outcome"]]
-    answers = [*score_answers(result), *judged.subgroup_answers(result)]
-    pictures = judged.curve_pictures(entries, table, y)
+def _scores_page(result: Result, judged: Judged) -> Page:
+    assert result.read_scores is not None
+    rows = result.read_scores()
+    y = rows[result.about.outcome]
+    answers = [*score_answers(result, judged), whether_subgroups_differ(judged)]
+    pictures = judged_parts.curve_pictures(judged, rows, y)
     sections = [
-        answer_section(answers, entry_notes(entries, result["comparisons"])),
-        Section("Scores", pictures=pictures, tables=judged.score_tables(entries, result)),
-        judged.cutoff_section(entries, table, y, ranked(entries)[0], results.settings),
-        Section("Subgroups", tables=subgroup_tables(result)),
+        answer_section([answer for answer in answers if answer is not None], notes.interval_notes(judged)),
+        Section("Scores", pictures=pictures, tables=judged_parts.score_tables(judged, "Score")),
+        judged_parts.cutoff_section(judged, rows, y, first=judged.ranked()[0].name),
+        Section("Subgroups", tables=subgroup_tables(judged)),
     ]
-    methods = methods_section(results.run, facts, score_methods(results.settings, result))
-    return Page(f"Scores for {result['outcome']} in {results.run['name']}", facts, sections, methods)
+    facts = row_facts(result, judged)
+    return Page(result.task.page_title(result), facts, sections, _methods_section(result, facts))
 
 
-def _table(results: TableResults) -> Page:
-    """The fit of one table, or of one animal."""
-    result, table, facts = results.result, results.predictions, table_facts(results)
-    record, entries = (
-        results.unit() if results.unit_names else format_1.record_of(results),
-        entries_of(result),
-    )
-    if results.population is not None:  # Of several animals, or of one named as such.
-        facts = [*study_facts(Roster(results)), *facts]
-    has = unit_traits(record) | (set() if results.settings["ordered"] else {"unordered"})
-    weights = [*judged.weight_tables(result), *unworded_tables(record)]
-    if not record.tables and results.weights is not None:
-        weights = [plain_table("Each group's weights.", results.weights.to_dict("list"))]
-    scores = {name: table[f"{name}_prediction"] for name in entries}
-    y = table["observed"].mask(scores[BASELINE].isna())
-    lost = [f"Not analysed: {row['unit']}. {row['message']}" for row in result.get("left_out", ())]
-    notes = [*entry_notes(entries, result["comparisons"]), *lost, *result["notes"]]
-    answers = [*fit_answers(result), *judged.leading_predictor(entries[BASELINE], record.details["scale"])]
+def _table_page(result: Result, judged: Judged) -> Page:
+    """Return the page of one table, or of one animal."""
+    unit = result.analysed[0]
+    source = OneUnit.of(result, unit)
+    facts = row_facts(result, judged)
+    if result.about.has_animals:
+        facts = [*study_facts(result), *facts]
+    not_analysed = [f"Not analysed: {each.name}. {each.message}" for each in result.left_out]
+    remarks = [*notes.interval_notes(judged), *not_analysed, *notes.table_notes(result)]
+    answers = [*table_answers(result, judged), *further_answers(result)]
+
+    weights = [
+        *models.weight_tables(result, unit),
+        *models.drift_tables(unit),
+        *models.lapse_tables(unit),
+        models.ablation_table(unit),
+        *models.unworded_tables(unit),
+    ]
+    held_out = {name: source.trials.held_out(name) for name in judged.names}
+    y = np.where(np.isnan(held_out[BASELINE]), np.nan, source.trials.outcomes)
     sections = [
-        answer_section(answers, [note for note in notes if note not in facts]),
-        *shared_sections(
-            record, has, judged.score_tables(entries, result), weights, state_tables(record, entries)
+        answer_section(answers, [note for note in remarks if note not in facts]),
+        *model_sections(
+            source, judged_parts.score_tables(judged, "Model"), weights, models.state_tables(unit)
         ),
-        judged.cutoff_section(entries, scores, y, result.get("best_model") or BASELINE, results.settings),
+        judged_parts.cutoff_section(judged, held_out, y, first=unit.best_model or BASELINE),
     ]
-    methods = methods_section(results.run, facts, fit_methods(results.run, result, None))
-    return Page(_fit_title(results), [*facts, *split_sentences(result)], sections, methods)
+    top = [*facts, notes.split_sentence(result, judged)]
+    return Page(result.task.page_title(result), top, sections, _methods_section(result, facts))
 
 
-def _animals(results: TableResults) -> Page:
-    result, roster = results.result, Roster(results)
-    facts = [*study_facts(roster), *table_facts(results)]
-    scale = mean_scale(map(results.unit, results.unit_names))
-    more = judged.leading_predictor(entries_of(result)[BASELINE], scale)
-    notes = [note for note in result["notes"] if note not in facts]
-    sections = cohort_sections(of_design(results, roster.designs[0]), result["outcome"], more, notes)
-    paragraphs = fit_methods(results.run, result, results.population)
-    methods = methods_section(results.run, facts + exclusions(roster), paragraphs)
-    return Page(_fit_title(results), facts, [*sections, roster_section(roster)], methods, views(roster))
+def _study_page(result: Result) -> Page:
+    facts = study_facts(result)
+    remarks = []
+    if result.judged is not None:
+        facts += row_facts(result, result.judged)
+        remarks = [note for note in notes.table_notes(result) if note not in facts]
+
+    designs = [whole.design for whole in result.claims.wholes] if result.claims else []
+    answers = []
+    others = []
+    for design in designs:
+        prefix = f"{design}_" if len(designs) > 1 else ""
+        sections = study_sections(result.of_design(design), remarks, prefix)
+        if len(designs) > 1:
+            sections = [replace(section, title=f"{section.title}: {design} design") for section in sections]
+        answers.append(sections[0])  # Every design's answer comes before any figure.
+        others += sections[1:]
+    if not designs:
+        short = f"No {result.unit_noun} was analysed"
+        answers = [
+            Section("The answer", [Answer("What was found?", short, ["The table gives each one's reason."])])
+        ]
+
+    methods = _methods_section(result, facts + exclusions(result))
+    sections = [*answers, *others, roster_section(result)]
+    return Page(result.task.page_title(result), facts, sections, methods, unit_views(result))
 
 
-def _licking(roster: Roster) -> Page:
-    results, facts, mixed, parts = roster.results, study_facts(roster), len(roster.designs) > 1, []
-    for whole in roster.designs:
-        own = cohort_sections(of_design(results, whole), "licking", prefix=f"{whole.design}_" * mixed)
-        parts.append([replace(s, title=s.title + f": {whole.design} design" * mixed) for s in own])
-    # Every design's answer comes before any figure.
-    sections = [*(own[0] for own in parts), *(section for own in parts for section in own[1:])]
-    if not parts:
-        answer = Answer("What was found?", "No session was analysed", ["The table gives each one's reason."])
-        sections = [Section("The answer", [answer])]
-    paragraphs = licking_methods(results.run, results.population) if parts and results.population else []
-    methods = methods_section(results.run, facts + exclusions(roster), paragraphs)
-    name = f"session {roster.rows[0]['session']}" if len(roster.rows) == 1 else results.run["name"]
-    return Page(f"Licking in {name}", facts, [*sections, roster_section(roster)], methods, views(roster))
-
-
-def _fit_title(results: TableResults) -> str:
-    return f"Predicting {results.result['outcome']} in {results.run['name']}"
+def _methods_section(result: Result, data: list[str]) -> Section:
+    methods = methods_of(result, data)
+    paragraphs = [" ".join(sentences) for sentences in methods.paragraphs if sentences]
+    return Section("Methods", paragraphs=paragraphs, references=references(result, methods), pasteable=True)

@@ -2,64 +2,92 @@
 
 from collections import Counter
 
-from trialwise.analysis.words.text import is_missing, joined
 from trialwise.errors import counted
-from trialwise.labels import cell_text
-from trialwise.report.roster import Roster, counts, remarks
-from trialwise.store.results import TableResults
+from trialwise.estimates import quantities as q
+from trialwise.estimates.measures import Measure
+from trialwise.report.roster import label_columns, labels_text, remarks_on
+from trialwise.results.judged import Judged
+from trialwise.results.result import Result
+from trialwise.results.unit import Status
+from trialwise.text import joined
+from trialwise.words.names import animals_counted
+from trialwise.words.notes import blank_predictor_notes, blank_score_notes, unit_counts
 
 _MOST_REASONS = 6
+_MOST_NAMED = 3
 
 
-def table_facts(results: TableResults) -> list[str]:
-    result, settings, table = results.result, results.settings, results.predictions
-    positive, outcome, n = settings["positive"], result["outcome"], result["n"]
-    if positive is None and results.run["command"] == "fit" and outcome in table:
-        positive = cell_text(table[outcome][table["observed"] == 1].iloc[0])
-    label = f"for {outcome}" if positive is None else f"({outcome} = {positive})"
-    facts = [f"Of {counted(n, 'row')} used, {result['positives']:,} were positive {label}."]
-    if settings["negative"] is not None:
-        facts.append(f"Only {settings['negative']} counted as negative.")
-    dropped = [note for note in result.get("notes", ()) if note.startswith("Left out")]
-    if blank := result.get("rows_left_out", 0):
-        facts.append(f"Left out for a blank score: {counted(blank, 'row')}.")
-    total = results.run.get("n_rows", len(table) + blank)
-    if (unused := total - n - blank) and (dropped or result.get("left_out")):
-        return [*facts, *dropped, f"In all, {unused:,} of {counted(total, 'row')} went unused."]
-    return facts + [f"Left out for want of an outcome: {counted(unused, 'row')}."] * bool(unused)
+def row_facts(result: Result, judged: Judged) -> list[str]:
+    """Return how many of a table's rows were used, and why the others were not."""
+    about = result.about
+    count = judged.estimates.count
+    positive = about.positive or about.positive_seen
+    label = f"for {about.outcome}" if positive is None else f"({about.outcome} = {positive})"
+    facts = [f"Of {counted(count(q.N_SCORED), 'row')} used, {count(q.N_POSITIVE):,} were positive {label}."]
+    if about.negative is not None:
+        facts.append(f"Only {about.negative} counted as negative.")
+    facts += blank_score_notes(count(q.N_BLANK_SCORE))
+    facts += blank_predictor_notes(count(q.N_BLANK_PREDICTOR))
 
-
-def study_facts(roster: Roster) -> list[str]:
-    rows = roster.analysed
-    if roster.licking and len(roster.rows) == len(rows) == 1:
-        labels = roster.labels_of(rows)
-        return [f"One session was analysed{f' ({labels})' * bool(labels)}: {counts(rows[0])}"]
-    size, animals = counted(len(rows), roster.kind), [row[roster.animal] for row in rows]
-    if len(rows) == 1:
-        size += f" ({rows[0][roster.key]})"
-    elif roster.divided and animals and not any(map(is_missing, animals)):
-        size += f" from {counted(len(set(animals)), roster.animal_noun.lower()).replace('mouses', 'mice')}"
-    if roster.licking and rows:
-        size += f", with {sum(int(row['n_scored']) for row in rows):,} scored images,"
-    elif roster.results.settings.get("session") and not roster.divided:
-        size += f", with {counted(sum(int(row['n_sessions']) for row in rows), 'session')},"
-    facts = [f"{size} {'was' if len(rows) == 1 else 'were'} analysed."]
-    if roster.divided and not roster.licking:
-        facts.append(f"A part is one animal's trials at one value of {joined(roster.labels)}.")
-    for status in ("skipped", "failed"):
-        if names := [row[roster.key] for row in roster.rows if row["status"] == status]:
-            which = f"{counted(len(names), roster.kind)} ({joined(names, 3)})"
-            facts.append(f"{status.capitalize()}, and left out: {which}.")
-    if len(designs := {row.get("design") for row in rows}) > 1:
-        facts.append(f"There are {len(designs)} designs, whose results are never mixed.")
+    n_unused = count(q.N_TRIALS) - count(q.N_SCORED) - count(q.N_BLANK_SCORE)
+    if n_unused and (count(q.N_BLANK_PREDICTOR) or result.left_out):
+        facts.append(f"In all, {n_unused:,} of {counted(count(q.N_TRIALS), 'row')} went unused.")
+    elif n_unused:
+        facts.append(f"Left out for want of an outcome: {counted(n_unused, 'row')}.")
     return facts
 
 
-def exclusions(roster: Roster) -> list[str]:
-    """The commonest reasons, without the advice that follows each."""
-    reasons = Counter(
-        remarks(row).partition(". ")[0].rstrip(".") for row in roster.rows if row["status"] != "ok"
-    )
-    listed = [f"{reason} ({n:,})" for reason, n in reasons.most_common(_MOST_REASONS)]
-    listed += ["and others"] * (len(reasons) > _MOST_REASONS)
-    return [f"The reasons were: {'; '.join(listed)}."] if listed else []
+def study_facts(result: Result) -> list[str]:
+    """Return how many units were analysed, and which were not."""
+    noun = result.unit_noun
+    analysed = result.analysed
+    if len(result.units) == len(analysed) == 1 and not result.task.units_are_animals:
+        labels = labels_text(result, analysed, label_columns(result))
+        whose = f" ({labels})" if labels else ""
+        return [f"One {noun} was analysed{whose}: {unit_counts(result, analysed[0])}"]
+
+    facts = [f"{_size(result)} {'was' if len(analysed) == 1 else 'were'} analysed."]
+    if result.task.units_are_animals and result.is_divided:
+        facts.append(f"A part is one animal's trials at one value of {joined(label_columns(result))}.")
+    for status in (Status.SKIPPED, Status.FAILED):
+        names = [unit.name for unit in result.units if unit.status is status]
+        if names:
+            which = f"{counted(len(names), noun)} ({joined(names, _MOST_NAMED)})"
+            facts.append(f"{status.capitalize()}, and left out: {which}.")
+    n_designs = len({unit.design for unit in analysed})
+    if n_designs > 1:
+        facts.append(f"There are {n_designs} designs, whose results are never mixed.")
+    return facts
+
+
+def exclusions(result: Result) -> list[str]:
+    """Return a sentence on the commonest reasons for leaving a unit out, each cut to its first sentence."""
+    reasons = Counter(remarks_on(unit).partition(". ")[0].rstrip(".") for unit in result.left_out)
+    if not reasons:
+        return []
+    listed = [f"{reason} ({count:,})" for reason, count in reasons.most_common(_MOST_REASONS)]
+    if len(reasons) > _MOST_REASONS:
+        listed.append("and others")
+    return [f"The reasons were: {'; '.join(listed)}."]
+
+
+def _size(result: Result) -> str:
+    """Return a phrase such as "6 sessions from 3 mice, with 24,000 scored images,"."""
+    task = result.task
+    analysed = result.analysed
+    size = counted(len(analysed), result.unit_noun)
+    if not analysed:
+        return size
+    animals = {unit.animal for unit in analysed}
+    if len(analysed) == 1:
+        size += f" ({analysed[0].name})"
+    elif result.is_divided and None not in animals:
+        size += f" from {animals_counted(task, len(animals))}"
+
+    if not task.units_are_animals:
+        n_scored = sum(unit.estimates.count(q.N_SCORED) for unit in analysed)
+        return f"{size}, with {n_scored:,} scored {task.trial_noun}s,"
+    if Measure(q.SESSION) in analysed[0].trial_columns and not result.is_divided:
+        n_sessions = sum(unit.estimates.count(q.N_SESSIONS) for unit in analysed)
+        return f"{size}, with {counted(n_sessions, 'session')},"
+    return size

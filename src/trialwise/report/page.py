@@ -11,10 +11,11 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from trialwise.analysis.words.text import Answer, Cell, Table
 from trialwise.errors import plain
 from trialwise.report.charts import Chart
 from trialwise.report.pictures import Picture
+from trialwise.report.slider import Slider
+from trialwise.text import Answer, Cell, Table
 
 _STYLES = ("page.css", "narrow.css", "print.css")
 _SCRIPTS = ("address.js", "charts.js", "saving.js", "tables.js", "views.js", "slider.js")
@@ -34,7 +35,7 @@ class Section:
     pictures: Sequence[Picture] = ()
     charts: Sequence[Chart] = ()
     tables: Sequence[Table | None] = ()
-    sliders: Sequence[dict[str, Any]] = ()
+    sliders: Sequence[Slider] = ()
     references: Sequence[str] = ()
     kind: str = ""  # What the names in its tables open: "animal" or "session".
     pasteable: bool = False
@@ -79,7 +80,8 @@ def render(page: Page, version: str, simulated: bool) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"narrowed": narrowed, "address": _address}
     environment.tests["long"] = _has_long_word
-    style, script = ("\n".join(map(_asset, names)) for names in (_STYLES, _SCRIPTS))
+    style = "\n".join(map(_asset, _STYLES))
+    script = "\n".join(map(_asset, _SCRIPTS))
     policy = (
         f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
         "base-uri 'none'; form-action 'none'"
@@ -92,10 +94,13 @@ def render(page: Page, version: str, simulated: bool) -> str:
 def narrowed(table: Table) -> list[Table]:
     """Deal a table that is too wide for paper into several, each with its first column."""
     widths = [_width(title, cells) for title, *cells in zip(table.head, *table.rows, strict=True)]
-    starts, used = [1], widths[0]
+    starts = [1]
+    used = widths[0]
     for column, width in enumerate(widths[1:], 1):
-        if (used := used + width) > _LETTERS_ACROSS:
-            starts, used = [*starts, column], widths[0] + width
+        used += width
+        if used > _LETTERS_ACROSS:
+            starts.append(column)
+            used = widths[0] + width
     return [
         table._replace(
             caption=table.caption if start == 1 else "The same rows, continued.",
@@ -107,7 +112,7 @@ def narrowed(table: Table) -> list[Table]:
 
 
 def _width(title: str, cells: Sequence[Cell]) -> float:
-    """The letters that a column needs: those of its longest word, and its margins."""
+    """Return the letters that a column needs: those of its longest word, and its margins."""
     text = " ".join([title, *(f"{cell.text} {cell.detail}" for cell in cells)])
     return min(max(map(len, text.split()), default=0), _LONGEST_WORD) + 1.5
 
@@ -121,6 +126,7 @@ def _address(name: str, kind: str) -> str:
 
 
 def _visible(value: Any) -> Any:
+    """Spell out control characters in any text that a template writes."""
     return plain(value) if type(value) is str and not value.isprintable() else value
 
 

@@ -3,7 +3,7 @@
 import base64
 import io
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +23,8 @@ _STYLE = {
     "pdf.fonttype": 42,
 }
 _PIXELS_A_POINT = 1.4
+_WIDE_INCHES = 6.8
+_BROAD_INCHES = 5.8
 
 
 def house_style() -> AbstractContextManager[None]:
@@ -39,17 +41,19 @@ class Picture:
 
     @property
     def shape(self) -> str:
-        """On a screen, a "broad" one still fits beside another."""
+        """Its class on the page. On a screen, a "broad" one still fits beside another."""
         inches = self.ax.figure.get_figwidth()
-        return "wide" if inches > 6.8 else "broad" if inches > 5.8 else "oblong"
+        if inches > _WIDE_INCHES:
+            return "wide"
+        return "broad" if inches > _BROAD_INCHES else "oblong"
 
     def saved(self, form: str) -> bytes:
         file = io.BytesIO()
         self.ax.figure.savefig(file, format=form, dpi=300, metadata=FORMATS[form])
         return file.getvalue()
 
-    def image(self) -> dict[str, Any]:
-        """The attributes of an <img>, in which nothing can run and no id can clash with the page's."""
+    def image(self) -> dict[str, str | int]:
+        """Return the attributes of an <img>, in which nothing can run and no id can clash with the page's."""
         svg = self.saved("svg")
         width, height = (
             round(float(size) * _PIXELS_A_POINT) for size in re.findall(rb'"([\d.]+)pt"', svg)[:2]
@@ -58,15 +62,9 @@ class Picture:
         return {"src": source, "width": width, "height": height, "alt": self.title}
 
 
-def picture(
-    name: str, title: str, caption: str, draw: Callable[..., Axes], *args: Any, **options: Any
-) -> Picture | None:
-    """None if the results hold nothing for this figure."""
+def picture(name: str, title: str, caption: str, draw: Callable[..., Axes]) -> list[Picture]:
+    """Return the picture that `draw(ax=...)` makes, or none if the results hold nothing for it."""
     try:
-        return Picture(name, title, caption, draw(*args, **options, ax=new_axes()))
+        return [Picture(name, title, caption, draw(ax=new_axes()))]
     except InputError:
-        return None
-
-
-def drawn(pictures: Iterable[Picture | None]) -> list[Picture]:
-    return list(filter(None, pictures))
+        return []

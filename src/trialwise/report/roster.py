@@ -1,140 +1,135 @@
 """A study's units and animals, and the tables that list them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import pandas as pd
-
-from trialwise.analysis.measures import models_in, weights_in
-from trialwise.analysis.population import Cohort
-from trialwise.analysis.words.licking import leading_strategy
-from trialwise.analysis.words.study import Row
-from trialwise.analysis.words.text import Cell, Table, estimate, is_missing, joined, number
-from trialwise.errors import counted
-from trialwise.labels import cell_text
-from trialwise.models.registry import BASELINE
+from trialwise.estimates import quantities as q
 from trialwise.options import worded
 from trialwise.report.page import Section
-from trialwise.store.results import Results
+from trialwise.results.result import DESIGN_LABEL, Result
+from trialwise.results.unit import Unit
+from trialwise.text import Cell, Table, joined, number_cell
+from trialwise.words.models import bare_cell
+from trialwise.words.notes import units_by_note
 
 # The folders of a quoted absolute path, as in the operating system's messages. A report gets emailed.
 _FOLDERS = re.compile(r"""(['"])(?:/|[A-Za-z]:[/\\]|\\\\)(?:(?!\1).)*[/\\]""")
-_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z'])")
 _MOST_WEIGHTS = 24
+_MOST_NAMED = 3
 _SHORT = 10  # Rows. A longer table sorts and scrolls.
-_OF_TABLES = {"n_scored": ("Trials", ",.0f"), "n_sessions": ("Sessions", ",.0f")}
-_OF_LICKING = {
-    "n_bouts": ("Bouts", ",.0f"),
-    "d_prime": ("d'", ".2f"),
-    "fraction_engaged": ("Engaged", ".0%"),
-    "strategy_index": ("Strategy index", "+.2f"),
-}
 
 
-class Roster:
-    """A study's summary, with the names that its task gives to things."""
-
-    def __init__(self, results: Results) -> None:
-        summary, settings, together = results.summary, results.settings, results.population
-        self.results, self.rows, self.licking = results, summary.to_dict("records"), "design" in summary
-        self.analysed = [row for row in self.rows if row["status"] == "ok"]
-        self.designs = [cohort for cohort in together.cohorts if cohort.by is None] if together else []
-        self.key, self.animal = ("session", "mouse") if self.licking else ("unit", "group")
-        self.animal_noun = "Mouse" if self.licking else "Animal"
-        # Where each unit is a whole animal, the animal needs no view of its own.
-        self.divided = self.licking or any(row["unit"] != row["group"] for row in self.rows)
-        self.kind = "session" if self.licking else "part" if self.divided else "animal"
-        labels = ["session_type", *settings["by"], *(settings.get("trend") or ())]
-        self.labels = [
-            name
-            for name in dict.fromkeys(labels + ["design"] * (len(self.designs) > 1))
-            if name in summary and name not in (self.key, self.animal) and summary[name].notna().any()
-        ]
-
-    def animals(self) -> Iterator[tuple[str, Cohort, pd.DataFrame]]:
-        """Each animal that has units of its own, with those of each design."""
-        for cohort in self.designs if self.divided else ():
-            for name, units in cohort.units.groupby(self.animal, sort=False):
-                yield cell_text(name), cohort, units
-
-    def labels_of(self, rows: Sequence[Row], animal: bool = True) -> str:
-        names = [*[self.animal] * (animal and self.divided), *self.labels]
-        found = (cell_text(row[name]) for name in names for row in rows)
-        return ", ".join(dict.fromkeys(filter(None, found)))
+def roster_section(result: Result) -> Section:
+    title = result.unit_noun.capitalize()
+    reasons = [[Cell(unit.name, unit.status), Cell(remarks_on(unit))] for unit in result.left_out]
+    tables = [Table("Not analysed.", [title, "Why"], reasons).sortable_over(_SHORT)]
+    if len(result.analysed) > 1:
+        tables.append(unit_table(result, result.analysed, label_columns(result)))
+        # A table's notes are with its answer, which leaves room here for its weights.
+        tables.append(_note_table(result) if result.judged is None else _weight_table(result))
+    return Section(f"{title}s", tables=[table for table in tables if table.rows], kind=result.unit_noun)
 
 
-def roster_section(roster: Roster) -> Section:
-    """A table's notes are with its answer, so only licking sessions' are listed here."""
-    title, several = roster.kind.capitalize(), len(roster.analysed) > 1
-    lost = [row for row in roster.rows if row["status"] != "ok"]
-    reasons = [[Cell(row[roster.key], row["status"]), Cell(remarks(row))] for row in lost]
-    noted: dict[str, list[str]] = {}
-    for row in roster.analysed if roster.licking and several else ():
-        for note in filter(None, _SENTENCE_END.split(remarks(row))):
-            noted.setdefault(note, []).append(row[roster.key])
-    notes = [[Cell(joined(names, 3), opens=len(names) == 1), Cell(note)] for note, names in noted.items()]
-    tables = [
-        Table("Not analysed.", [title, "Why"], reasons, len(reasons) > _SHORT),
-        *([unit_table(roster, roster.analysed)] if several else []),
-        *([] if roster.licking else [_weight_table(roster)]),
-        Table("Notes on the data and the fits.", [title, "Note"], notes, len(notes) > _SHORT),
+def unit_table(result: Result, units: Sequence[Unit], labels: Sequence[str], numbered: bool = False) -> Table:
+    """Return a row for each unit. They are `numbered` where they are one animal's, as in its chart."""
+    task = result.task
+    names = [
+        Cell(unit.name, f"number {place}" if numbered else "", opens=True)
+        for place, unit in enumerate(units, 1)
     ]
-    return Section(f"{title}s", tables=[table for table in tables if table.rows], kind=roster.kind)
+    columns = [(result.unit_noun.capitalize(), names)]
+    if result.is_divided and not numbered and any(unit.animal is not None for unit in units):
+        animals = [Cell(unit.animal or "", opens=unit.animal is not None) for unit in units]
+        columns.append((task.animal_noun.capitalize(), animals))
+    for label in labels:
+        columns.append(
+            (task.usual_labels.get(label, label), [Cell(result.label(unit, label) or "") for unit in units])
+        )
+    for model in result.model_names:
+        columns.append((f"{model} AUC", [bare_cell(unit.estimates.get(q.AUC, model)) for unit in units]))
+    if len(result.about.models) > 1 and units[0].estimates.select(q.BITS):
+        columns.append(("Best model", [Cell(unit.best_model or "") for unit in units]))
+    for quantity in task.listed:
+        columns.append(
+            (quantity.heading or quantity.words, [bare_cell(unit.estimates.get(quantity)) for unit in units])
+        )
+    columns += task.unit_columns(units)
+
+    caption = f"Each {result.unit_noun}, with its held-out AUCs. A name opens its own scores and figures."
+    return Table.of_columns(f"{caption} {task.listed_note}".strip(), columns)._replace(sortable=True)
 
 
-def unit_table(roster: Roster, rows: Sequence[Row], numbered: bool = False) -> Table:
-    models, numbers = models_in(rows[0]), _OF_LICKING if roster.licking else _OF_TABLES
-    animals = roster.divided and not numbered and any(not is_missing(row[roster.animal]) for row in rows)
-    verdicts = len(models) > 1 and "best_model" in rows[0]
-    body = [
-        [
-            Cell(row[roster.key], f"number {place}" * numbered, opens=True),
-            *[Cell(cell_text(row[roster.animal]), opens=not is_missing(row[roster.animal]))] * animals,
-            *(Cell(cell_text(row[name])) for name in roster.labels),
-            *(estimate(row[f"{model}_auc"]) for model in models),
-            *[Cell(cell_text(row.get("best_model")))] * verdicts,
-            *(estimate(row[name], form=form) for name, (_, form) in numbers.items()),
-            *([Cell(leading_strategy(row))] if roster.licking else []),
-        ]
-        for place, row in enumerate(rows, 1)
+def label_columns(result: Result) -> list[str]:
+    """Return the labels that are shown beside a unit's name: the task's usual ones, and those compared."""
+    task = result.task
+    labels = [*task.usual_labels, *result.about.by, *result.about.trend]
+    if result.claims is not None and len(result.claims.wholes) > 1:
+        labels.append(DESIGN_LABEL)
+    return [
+        label
+        for label in dict.fromkeys(labels)
+        if any(result.label(unit, label) is not None for unit in result.units)
+        and not _only_names(result, label)
     ]
-    head = [
-        roster.kind.capitalize(),
-        *[roster.animal_noun] * animals,
-        *("Type" if name == "session_type" else name for name in roster.labels),
-        *(f"{model} AUC" for model in models),
-        *["Best model"] * verdicts,
-        *(title for title, _ in numbers.values()),
-        *["Leads"] * roster.licking,
-    ]
-    caption = f"Each {roster.kind}, with its held-out AUCs. A name opens its own scores and figures."
-    caption += " d' sets hits against false alarms; Engaged is a share of images." * roster.licking
-    return Table(caption, head, body, sortable=True)
 
 
-def remarks(row: Row) -> str:
-    text = " ".join(row[key] for key in ("message", "notes") if not is_missing(row.get(key)))
+def labels_text(
+    result: Result, units: Sequence[Unit], labels: Sequence[str], with_animal: bool = True
+) -> str:
+    """Return the values that some units have of these labels, each once."""
+    values = [unit.animal for unit in units] if with_animal and result.is_divided else []
+    values += [result.label(unit, label) for label in labels for unit in units]
+    return ", ".join(value for value in dict.fromkeys(values) if value)
+
+
+def units_by_animal(result: Result) -> dict[str, dict[str | None, list[Unit]]]:
+    """Return each animal's units, by design. Where each unit is a whole animal, there are none to list."""
+    animals: dict[str, dict[str | None, list[Unit]]] = {}
+    if result.is_divided and result.claims is not None:
+        for whole in result.claims.wholes:
+            for unit in whole.units:
+                if unit.animal is not None:
+                    animals.setdefault(unit.animal, {}).setdefault(whole.design, []).append(unit)
+    return animals
+
+
+def remarks_on(unit: Unit) -> str:
+    """Return why a unit was left out, or else its notes."""
+    return _fit_to_share(unit.message or " ".join(unit.notes))
+
+
+def _fit_to_share(text: str) -> str:
     return _FOLDERS.sub(r"\1", worded(text))
 
 
-def counts(row: Row) -> str:
-    if "design" not in row:
-        sessions = f" in {counted(int(row['n_sessions']), 'session')}" * bool(row["n_sessions"] > 1)
-        return f"{counted(int(row['n_scored']), 'trial')}{sessions}, {row['positive_rate']:.1%} positive."
-    hits, false_alarms = (number(row[name], ".1%") for name in ("hit_rate", "false_alarm_rate"))
-    return (
-        f"{row['n_images']:,.0f} images, {row['n_scored']:,.0f} scored, {row['n_bouts']:,.0f} bouts. "
-        f"Hit rate {hits}, false-alarm rate {false_alarms}."
+def _only_names(result: Result, label: str) -> bool:
+    """Tell whether a label is just the unit's or the animal's name, which have columns already."""
+    return label not in result.units[0].labels and label in (
+        result.task.unit_column,
+        result.task.animal_column,
     )
 
 
-def _weight_table(roster: Roster) -> Table:
-    every = weights_in(roster.analysed[0])
-    shown = dict(list(every.items())[:_MOST_WEIGHTS])
+def _note_table(result: Result) -> Table:
     rows = [
-        [Cell(row[roster.key], opens=True), *(estimate(row[name], form="+#.3g") for name in shown.values())]
-        for row in roster.analysed
+        [Cell(joined(names, _MOST_NAMED), opens=len(names) == 1), Cell(_fit_to_share(note))]
+        for note, names in units_by_note(result.analysed).items()
     ]
-    which = f" These are the first {len(shown)} of {len(every):,}." * (len(shown) < len(every))
-    caption = f"Each {roster.kind}'s weights in the {BASELINE} model.{which}"
-    return Table(caption, [roster.kind.capitalize(), *shown], rows, sortable=True)
+    return Table(
+        "Notes on the data and the fits.", [result.unit_noun.capitalize(), "Note"], rows
+    ).sortable_over(_SHORT)
+
+
+def _weight_table(result: Result) -> Table:
+    model = result.task.weights_model
+    every_term = list(result.analysed[0].estimates.by_term(q.WEIGHT, model))
+    terms = every_term[:_MOST_WEIGHTS]
+    rows = []
+    for unit in result.analysed:
+        weights = [unit.estimates.get(q.WEIGHT, model, term=term) for term in terms]
+        cells = [bare_cell(weight) if weight.in_means else number_cell(None) for weight in weights]
+        rows.append([Cell(unit.name, opens=True), *cells])
+    caption = f"Each {result.unit_noun}'s weights in the {model} model."
+    if len(terms) < len(every_term):
+        caption += f" These are the first {len(terms)} of {len(every_term):,}."
+    return Table(caption, [result.unit_noun.capitalize(), *terms], rows, sortable=True)

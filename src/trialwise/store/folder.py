@@ -33,7 +33,8 @@ class Folder:
     """A results folder that this process has locked."""
 
     def __init__(self, path: Path, run: Run) -> None:
-        self.path, self.run = path, run
+        self.path = path
+        self.run = run
         self._staged: dict[str, int] = {}
         self._text_columns: dict[str, list[str]] = {}
 
@@ -43,11 +44,10 @@ class Folder:
                 self._staged[name] = write_whole(self.path / NEXT / name, content)
 
     def stage_table(self, name: str, table: pd.DataFrame, text: Iterable[str] = ()) -> None:
-        """The columns `text` are read back as text even if they are blank."""
+        """Stage a CSV file, whose columns `text` are read back as text even if they are blank."""
         self.stage({f"{name}.csv": csv_chunks(table)})
-        self._text_columns[name] = list(
-            dict.fromkeys([*filter(table.__contains__, text), *text_columns(table)])
-        )
+        named = [column for column in text if column in table]
+        self._text_columns[name] = list(dict.fromkeys([*named, *text_columns(table)]))
 
     def adopt(self, checksums: Mapping[str, int]) -> None:
         """Count as staged what an interrupted run left waiting."""
@@ -63,7 +63,8 @@ class Folder:
 
     def commit(self, run: Run, outdated: Iterable[str]) -> None:
         """Put the staged files in place, and remove the `outdated` ones."""
-        before, leaving = self.run["checksums"], {*outdated, *self._staged}
+        before = self.run["checksums"]
+        leaving = {*outdated, *self._staged}
         refuse_foreign(self.path, self._staged, before)
         checksums = {name: before[name] for name in before.keys() - leaving} | self._staged
         files = sorted([RUN, *(name for name in checksums if not name.startswith(_UNIT_FOLDERS))])
@@ -73,15 +74,18 @@ class Folder:
                 for name in sorted(leaving & before.keys()):
                     self._step_aside(name, before[name])
                 write_whole(self.path / RUN, json_text(run).encode())
-                self.run, self._staged = run, {}
+                self.run = run
+                self._staged = {}
             finally:
                 self.settle()
 
     def settle(self) -> None:
         """Move each file that the record lists to its place, and drop those that it has replaced."""
         for name, checksum in self.run["checksums"].items():
-            if not os.path.lexists(self.path / name) and (found := _whole(self.path, name, checksum)):
-                _move(found, self.path / name)
+            if not os.path.lexists(self.path / name):
+                elsewhere = _whole(self.path, name, checksum)
+                if elsewhere is not None:
+                    _move(elsewhere, self.path / name)
         shutil.rmtree(self.path / _LAST, ignore_errors=True)
         for folder in sorted([*self.path.glob(f"{NEXT}/**/"), *self.path.glob("figures/**/")], reverse=True):
             with suppress(OSError):
@@ -93,7 +97,10 @@ class Folder:
             places = map((self.path / EDITED / name).with_stem, numbered_names(path.stem))
             kept = next(place for place in places if not os.path.lexists(place))
             kept.parent.mkdir(parents=True, exist_ok=True)
-            (shutil.copytree if path.is_dir() else shutil.copy2)(path, kept)
+            if path.is_dir():
+                shutil.copytree(path, kept)
+            else:
+                shutil.copy2(path, kept)
             warn(f"{name} has changed since trialwise wrote it, so it is kept as {kept}.")
         if os.path.lexists(path):
             _move(path, self.path / _LAST / name)
@@ -106,13 +113,12 @@ def opened(path: Path, command: str | None = None, names: Iterable[str] = ()) ->
         path.mkdir(parents=True, exist_ok=True)
     with _locked(path):
         fresh = command is not None and not is_results_folder(path)
-        stub = {"tool": "trialwise", "format_version": FORMAT_VERSION, "command": command, "finished": False}
-        folder = Folder(path, stub | {"files": [RUN], "checksums": {}} if fresh else read_run(path))
+        folder = Folder(path, _unfinished_run(command) if fresh else read_run(path))
         if command not in (None, folder.run["command"]):
             raise InputError(
                 f"{path} holds the results of `trialwise {folder.run['command']}`. Choose another folder."
             )
-        refuse_foreign(path, [*names, *[RUN] * fresh], folder.run["checksums"])
+        refuse_foreign(path, [*names, RUN] if fresh else names, folder.run["checksums"])
         with writing_to(path):
             if fresh:
                 write_whole(path / RUN, json_text(folder.run).encode())
@@ -134,14 +140,21 @@ def add_files(path: Path, files: Mapping[str, Content], replacing: str | None = 
 
 
 def located(path: Path, run: Run, name: str) -> Path:
-    """Where one of a run's files is, if it is as the run wrote it."""
-    if found := _whole(path, name, run["checksums"].get(name)):
-        return found
+    """Return where one of a run's files is, if it is as the run wrote it."""
+    file = _whole(path, name, run["checksums"].get(name))
+    if file is not None:
+        return file
     fault = "has been cut short or edited" if (path / name).exists() else "is missing"
     raise InputError(f"The results in {path} are damaged: {name} {fault}. Run the command again.")
 
 
+def _unfinished_run(command: str | None) -> Run:
+    head = {"tool": "trialwise", "format_version": FORMAT_VERSION, "command": command}
+    return head | {"finished": False, "files": [RUN], "checksums": {}}
+
+
 def _whole(path: Path, name: str, checksum: int | None) -> Path | None:
+    """Return whichever of a file's three places holds it with this checksum."""
     places = (path / place / name for place in (".", _LAST, NEXT))
     return next((file for file in places if file.is_file() and checksum in (None, checksum_of(file))), None)
 

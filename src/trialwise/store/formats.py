@@ -27,52 +27,61 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
 
 
 def csv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:
-    """The file in pieces, so that a long table is never in memory as text."""
+    """Yield the file in pieces, so that a long table is never in memory as text."""
     columns = [_for_spreadsheets(pa.array(column, from_pandas=True)) for _, column in frame.items()]
     names = _for_spreadsheets(pa.array(map(str, frame.columns), pa.string()))
-    texts = (column for column in (names, *columns) if _is_text(column))
+    texts = [column for column in (names, *columns) if _is_text(column)]
     if not all(pc.all(pc.string_is_ascii(column), min_count=0).as_py() for column in texts):
         yield _BYTE_ORDER_MARK
     table = pa.table(columns, names=names.to_pylist())
     for start in range(0, max(len(table), 1), _CHUNK_ROWS):
-        sink, options = pa.BufferOutputStream(), pyarrow.csv.WriteOptions(include_header=start == 0)
+        sink = pa.BufferOutputStream()
+        options = pyarrow.csv.WriteOptions(include_header=start == 0)
         pyarrow.csv.write_csv(table.slice(start, _CHUNK_ROWS), sink, options)
         yield sink.getvalue().to_pybytes()
 
 
-def read_csv(path: Path, text: Iterable[str] = (), columns: Sequence[str] = ()) -> pd.DataFrame:
+def read_csv(path: Path, text: Iterable[str] = ()) -> pd.DataFrame:
     """Read back what `csv_bytes` wrote. The `text` columns stay text, so '007' and 'NA' survive."""
-    stored = _for_spreadsheets(pa.array(text, pa.string())).to_pylist()
-    table = _parse(path, dict.fromkeys(stored, pa.string()), columns)
-    for k, name in enumerate(table.column_names):  # Arrow takes unsigned 64-bit integers for floats.
-        if table[k].type == pa.float64() and (pc.max(table[k]).as_py() or 0) >= 2**63:
+    stored_names = _for_spreadsheets(pa.array(text, pa.string())).to_pylist()
+    table = _parse(path, dict.fromkeys(stored_names, pa.string()), ())
+    for place, name in enumerate(table.column_names):  # Arrow takes unsigned 64-bit integers for floats.
+        if table[place].type == pa.float64() and (pc.max(table[place]).as_py() or 0) >= 2**63:
             with suppress(pa.ArrowInvalid):
-                table = table.set_column(k, name, _parse(path, {name: pa.uint64()}, [name])[0])
+                table = table.set_column(place, name, _parse(path, {name: pa.uint64()}, [name])[0])
     restored = [_restored(column) for column in table.columns]
     return pa.table(restored, names=[name.removeprefix("'") for name in table.column_names]).to_pandas()
 
 
 def text_columns(frame: pd.DataFrame) -> list[str]:
-    """The columns to name to `read_csv`."""
+    """Return the columns to name to `read_csv`."""
     kinds = {str(name): pd.api.types.infer_dtype(column) for name, column in frame.items()}
     return [name for name, kind in kinds.items() if kind in ("string", "categorical")]
 
 
 def json_text(value: Any) -> str:
-    """JSON with null in place of NaN and infinity."""
-    return json.dumps(_strict(value), indent=2, allow_nan=False) + "\n"
+    """Return JSON with null in place of NaN and infinity."""
+    return json.dumps(strict(value), indent=2, allow_nan=False) + "\n"
 
 
-def from_json(text: str | bytes) -> Any:
-    """Read back what `json_text` wrote, with NaN for a null among numbers in a list."""
+def strict(value: Any) -> Any:
+    """Return a value in JSON's own types, with None in place of NaN and infinity."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
-    def with_nan(found: dict[str, Any]) -> dict[str, Any]:
-        return {
-            key: [math.nan if item is None else item for item in value] if isinstance(value, list) else value
-            for key, value in found.items()
-        }
 
-    return json.loads(text, object_hook=with_nan)
+def with_nan(value: Any) -> Any:
+    """Undo `strict` for lists, in which a null was a number."""
+    if isinstance(value, dict):
+        return {key: with_nan(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [math.nan if item is None else with_nan(item) for item in value]
+    return value
 
 
 def _parse(path: Path, types: dict[str, pa.DataType], columns: Sequence[str]) -> pa.Table:
@@ -108,13 +117,3 @@ def _restored(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_string(column.type):
         return pc.replace_substring_regex(column, "^'", "", max_replacements=1)
     return column.cast(pa.float64()) if pa.types.is_null(column.type) else column
-
-
-def _strict(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -14,7 +14,7 @@ _PARTIAL = ".trialwise-partial"
 
 
 def checksum_of(path: Path) -> int | None:
-    """A file's CRC-32. None if it is no file."""
+    """Return a file's CRC-32, or None if it is no file."""
     if not path.is_file():
         return None
     checksum = 0
@@ -29,7 +29,8 @@ def was_edited(path: Path, checksum: int | None) -> bool:
 
 
 def refuse_foreign(folder: Path, names: Iterable[str], ours: Checksums) -> None:
-    if foreign := sorted(name for name in set(names) - set(ours) if os.path.lexists(folder / name)):
+    foreign = sorted(name for name in set(names) - set(ours) if os.path.lexists(folder / name))
+    if foreign:
         raise InputError(
             f"{folder} holds files that trialwise did not write: {listing(foreign)}. "
             "Move them, or choose another folder."
@@ -37,8 +38,9 @@ def refuse_foreign(folder: Path, names: Iterable[str], ours: Checksums) -> None:
 
 
 def write_whole(path: Path, content: Content) -> int:
-    """Write a file whole or not at all, and give its checksum."""
-    partial, checksum = path.with_name(f".{path.name}{_PARTIAL}"), 0
+    """Write a file whole or not at all, and return its checksum."""
+    partial = path.with_name(f".{path.name}{_PARTIAL}")
+    checksum = 0
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with partial.open("wb") as file:

@@ -91,10 +91,11 @@ def write_study(
 
     with _cleared(Path(out), [_METADATA], session_names(n_mice, n_sessions)) as folder:
         metadata_lines = [header]
-        for session in sessions:
+        for place, session in enumerate(sessions):
             for name, columns in _tables(session).items():
                 _write(folder, f"{session.name}/{name}.csv", _csv(columns))
-            metadata_lines.append(_metadata_line(session, has_genotypes))
+            genotype = genotype_of(place // n_sessions + 1) if has_genotypes else None
+            metadata_lines.append(_metadata_line(session, genotype))
             if on_session is not None:
                 on_session(session)
         metadata = "\n".join(metadata_lines) + "\n"
@@ -181,12 +182,12 @@ def _write(folder: Path, name: str, content: bytes) -> None:
     write_whole(folder / name, content)
 
 
-def _metadata_line(session: Session, with_genotype: bool) -> str:
+def _metadata_line(session: Session, genotype: str | None) -> str:
     """Return a session's row of `metadata.csv`."""
     disengages = not session.table["true_engaged"].all()
     line = f"{session.name},{session.mouse},{session.session_type},{disengages}"
-    if with_genotype:
-        line += f",{genotype_of(str(session.mouse))}"
+    if genotype is not None:
+        line += f",{genotype}"
     return line
 
 

@@ -3,23 +3,20 @@
 import gc
 import hashlib
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from trialwise.analysis.record import UnitRecord, add_shared_measures
-from trialwise.analysis.rows import Row
 from trialwise.arrays import check_whole
 from trialwise.errors import InputError, listing, warn
 from trialwise.fan_out import Outcomes, available_cores, on_cores, on_executor
-from trialwise.models.model import Model
 from trialwise.options import worded
-from trialwise.store.formats import json_text
+from trialwise.results.unit import Failure, Status, Unit
 from trialwise.store.migrations import unit_files
-from trialwise.store.units import MATCHED, UNITS, Packed, UnitStore, code_digest, labelled, pack, unpacked
+from trialwise.store.units import UNITS, Packed, TrialLabels, UnitFiles, UnitStore, code_digest, pack
 from trialwise.version import __version__
 
 _WORK_PER_WORKER = 80_000  # Trials times models. Starting a worker takes about as long as analysing so many.
@@ -30,10 +27,10 @@ class Job(NamedTuple):
     name: str
     source: str  # Tells namesakes apart.
     content: Callable[[], Iterable[bytes]]  # Whatever its result depends on.
-    analyse: Callable[[], UnitRecord]
+    analyse: Callable[[], Unit]
     work: int  # Trials times models, roughly.
     skips: type[InputError]  # The fault that is no failure.
-    labels: Mapping[str, Any]  # For each of its trials.
+    labels: TrialLabels
 
 
 @dataclass(frozen=True)
@@ -50,46 +47,50 @@ class Workers:
         if not (self.executor is None or hasattr(self.executor, "submit")):
             raise InputError("executor must be an Executor, such as a Dask client's get_executor().")
 
+    def show(self, done: int, total: int) -> None:
+        if self.progress is not None:
+            self.progress(done, total)
 
-def run_units(
-    jobs: Sequence[Job], models: tuple[Model, ...], workers: Workers, store: UnitStore | None
-) -> tuple[list[UnitRecord], dict[str, Row]]:
-    """The record of each unit that could be analysed, and every unit's row of the summary."""
-    done: dict[str, UnitRecord | Row] = {}
-    for job in jobs:
-        if store and (record := store.reserve(job.name, job.source, _fingerprint(job), job.labels)):
-            done[job.name] = record
-    show = workers.progress or (lambda done, total: None)
-    show(len(done), len(jobs))
+
+def run_units(jobs: Sequence[Job], workers: Workers, store: UnitStore | None) -> dict[str, Unit | Failure]:
+    """Return each unit's record or the reason why it has none, by name and in the order of the jobs."""
+    done: dict[str, Unit | Failure] = {}
+    if store is not None:
+        for job in jobs:
+            finished = store.reserve(job.name, job.source, _fingerprint(job), job.labels)
+            if finished is not None:
+                done[job.name] = finished
+    workers.show(len(done), len(jobs))
+
+    # A worker has no use for a job's content, which may be costly to send.
     waiting = deque(job._replace(content=list) for job in jobs if job.name not in done)
-    work = partial(_attempt, __version__, store.pattern if store else UNITS)
+    work = partial(_attempt, __version__, store.files if store else UNITS, len(waiting))
     with closing(_outcomes(work, waiting, workers)) as outcomes:
         for job, outcome in outcomes:
             if isinstance(outcome, Packed):
-                done[job.name] = store.save(job.name, outcome) if store else unpacked(job.name, outcome)
+                done[job.name] = store.save(job.name, outcome) if store else outcome.unpacked()
             else:
-                status, message = (
-                    ("failed", _lost(outcome)) if isinstance(outcome, BaseException) else outcome
+                done[job.name] = in_users_terms(
+                    _lost(outcome) if isinstance(outcome, BaseException) else outcome
                 )
-                done[job.name] = {
-                    "status": status,
-                    "message": worded(message).encode(errors="replace").decode(),
-                }
-            show(len(done), len(jobs))
+            workers.show(len(done), len(jobs))
     if waiting:
         raise InputError("The executor stopped working. What is finished is kept: run again to resume.")
-    found = {job.name: done[job.name] for job in jobs}
-    records = [record for record in found.values() if isinstance(record, UnitRecord)]
-    complete(records, models, store)
-    if store:
-        _name_those_that_left(store, {record.name for record in records})
-    return records, {name: own.row if isinstance(own, UnitRecord) else own for name, own in found.items()}
+    if store is not None:
+        _name_those_that_left(store, {name for name, unit in done.items() if isinstance(unit, Unit)})
+    return {job.name: done[job.name] for job in jobs}
 
 
-def complete(records: list[UnitRecord], models: tuple[Model, ...], store: UnitStore | None) -> None:
-    """What depends on the other units is saved apart, so that each unit's own files stay reusable."""
-    if (changed := add_shared_measures(records, models)) and store:
-        store.folder.stage({MATCHED: json_text(changed).encode()})
+def as_unit(name: str, outcome: Unit | Failure) -> Unit:
+    """Return a unit's record, or one that says only why it was not analysed."""
+    if isinstance(outcome, Unit):
+        return outcome
+    return Unit(name=name, status=outcome.status, message=outcome.message)
+
+
+def in_users_terms(failure: Failure) -> Failure:
+    """Return a failure whose message names options as the user gives them, and can be written to a file."""
+    return failure._replace(message=worded(failure.message).encode(errors="replace").decode())
 
 
 def _fingerprint(job: Job) -> str:
@@ -99,44 +100,53 @@ def _fingerprint(job: Job) -> str:
     return digest.hexdigest()
 
 
-def _attempt(version: str, pattern: str, job: Job) -> Packed | tuple[str, str]:
+def _attempt(version: str, files: UnitFiles, n_jobs: int, job: Job) -> Packed | Failure:
     if version != __version__:
-        return "failed", f"Its worker has trialwise {__version__}. Install {version} there too."
+        return Failure(Status.FAILED, f"Its worker has trialwise {__version__}. Install {version} there too.")
     try:
-        return pack(labelled(job.analyse(), job.labels), pattern)
+        return pack(job.analyse(), files, job.labels)
     except InputError as reason:
-        return "skipped" if isinstance(reason, job.skips) else "failed", str(reason)
+        return Failure(Status.SKIPPED if isinstance(reason, job.skips) else Status.FAILED, str(reason))
     except Exception as error:  # One unit's surprise must not cost the others.
-        return "failed", f"Unexpected {type(error).__name__}: {error}"
+        return Failure(Status.FAILED, f"Unexpected {type(error).__name__}: {error}")
     finally:
-        gc.collect(0)  # A problem and its fits refer to each other, and would hold their arrays until then.
+        if n_jobs > 1:  # A problem and its fits refer to each other, so their arrays would pile up.
+            gc.collect(0)
 
 
-def _lost(error: BaseException) -> str:
+def _lost(error: BaseException) -> Failure:
     cause = f"{type(error).__name__}: {error}".splitlines()[0]
-    return f"Its worker was lost. Does it have enough memory, and trialwise installed? ({cause})"
+    return Failure(
+        Status.FAILED, f"Its worker was lost. Does it have enough memory, and trialwise installed? ({cause})"
+    )
 
 
 def _outcomes(work: Callable[[Job], Any], waiting: deque[Job], workers: Workers) -> Outcomes[Job]:
     if workers.executor is not None:
         yield from on_executor(workers.executor, work, waiting, _CLUSTER_WINDOW)
         return
-    worthwhile = sum(job.work for job in waiting) // _WORK_PER_WORKER
-    count = min(workers.jobs or (min(available_cores(), worthwhile) if worthwhile > 1 else 1), len(waiting))
+    n_workers = min(workers.jobs or _worthwhile_workers(waiting), len(waiting))
     while waiting:
         job = waiting.popleft()
-        yield job, (outcome := work(job))
-        if count > 1 and isinstance(outcome, Packed):  # It compiled the kernels, so workers only load them.
+        outcome = work(job)
+        yield job, outcome
+        # The first unit that succeeds has compiled the kernels, so that workers only load them.
+        if n_workers > 1 and isinstance(outcome, Packed):
             largest_first = sorted(waiting, key=lambda job: -job.work)  # So that workers finish together.
             waiting.clear()
             waiting.extend(largest_first)
-            yield from on_cores(count, work, waiting)
+            yield from on_cores(n_workers, work, waiting)
+
+
+def _worthwhile_workers(jobs: Iterable[Job]) -> int:
+    enough_work_for = sum(job.work for job in jobs) // _WORK_PER_WORKER
+    return min(available_cores(), enough_work_for) if enough_work_for > 1 else 1
 
 
 def _name_those_that_left(store: UnitStore, analysed: set[str]) -> None:
-    run = store.folder.run
-    if left := [name for name in unit_files(run) if name not in analysed]:
+    left = [name for name in unit_files(store.folder.run) if name not in analysed]
+    if left:
         warn(
             f"The last run's summary had results for {listing(left, 30)}, and this one's has not. "
-            f"Their files stay in {store.folder.path / store.pattern.partition('/')[0]}."
+            f"Their files stay in {store.folder.path / store.files.folder}."
         )

@@ -10,29 +10,32 @@ from typing import Any
 
 import pandas as pd
 
-from trialwise.analysis.frames import as_list, as_numbers
-from trialwise.analysis.population import population
-from trialwise.analysis.record import UnitRecord, parameter_frames
-from trialwise.analysis.rows import Row
-from trialwise.analysis.session import SUMMARY_COLUMNS, analyze_with
-from trialwise.analysis.session_settings import SessionSettings
+from trialwise.analysis.population import completed, with_claims
 from trialwise.errors import InputError, PassiveSession, no_such_column
+from trialwise.exports.summary import Summary
+from trialwise.frames import as_numbers, as_texts
 from trialwise.labels import kept_apart
-from trialwise.readers.find import SIMULATED, Source, as_roots, find_sessions
+from trialwise.readers.find import Source, are_simulated, as_roots, find_sessions
 from trialwise.readers.metadata import metadata_for
 from trialwise.readers.sessions import labels_in, plain_name, read_session
 from trialwise.readers.tables import StrPath
-from trialwise.store.folder import REPORT, opened
+from trialwise.results.result import DESIGN_LABEL, Result
+from trialwise.results.unit import Status, Unit
 from trialwise.store.formats import json_text
-from trialwise.store.results import StudyResults, population_tables, save_run
+from trialwise.store.saving import POPULATION_FILES, save_result
 from trialwise.store.units import SESSIONS, UnitStore
-from trialwise.study.runner import Job, Workers, run_units
-from trialwise.tasks.licking.design import STRATEGIES
+from trialwise.study.output import add_report, results_folder
+from trialwise.study.runner import Job, Workers, as_unit, run_units
+from trialwise.tasks.licking.analysis import about_licking, analyse_session
+from trialwise.tasks.licking.declaration import LICKING, SESSION_TYPE
+from trialwise.tasks.licking.settings import SessionSettings
+from trialwise.views.saved import StudyResults
 
-Labels = Mapping[str, Mapping[str, str | None]]
+Labels = Mapping[str, str | None]  # What the metadata says of one session.
 
-STUDY_FILES = ("summary.csv", "population.csv")
-_REPLACEABLE = ("mouse", "session_type")  # Metadata overrules what a session's file says of these.
+_MOUSE = LICKING.animal_column
+_REPLACEABLE = (_MOUSE, SESSION_TYPE)  # Metadata overrules what a session's file says of these.
+_METADATA_PREFIX = "metadata_"
 _USUAL_IMAGES = 5000
 _LARGEST_HASHED = 32_000_000  # NWB files run to gigabytes, so beyond this, size and time stand for content.
 
@@ -91,70 +94,77 @@ def analyze_study(
     ...     tw.analyze_study(study, f"{folder}/out", report=False).summary["mouse"].tolist()
     ['m001', 'm002']
     """
-    chosen, workers = SessionSettings.of(settings), Workers(jobs, executor, progress)
-    path, roots = Path(out).absolute(), as_roots(paths)
+    chosen = SessionSettings.of(settings)
+    workers = Workers(jobs, executor, progress)
+    roots = as_roots(paths)
     if metadata is not None:  # The shell's `study/*` may name it too.
         roots = [root for root in roots if os.path.realpath(root) != os.path.realpath(metadata)]
-    sources = find_sessions(roots, skip=path)
-    labels = metadata_for(sources, roots, metadata, case, [*map(str, as_list(by))])
-    theirs = list(labels[sources[0].name])
-    by = [_column_named(name, [*theirs, "session", *_REPLACEABLE, "design"]) for name in as_list(by)]
-    trend = [_column_named(name, theirs) for name in as_list(trend)]
+    sources = find_sessions(roots, skip=Path(out).absolute())
+    labels = metadata_for(sources, roots, metadata, case, as_texts(by))
+    columns = list(labels[sources[0].name])
+    always_there = [LICKING.unit_column, *_REPLACEABLE, DESIGN_LABEL]
+    by = [_column_named(name, [*columns, *always_there]) for name in as_texts(by)]
+    trend = [_column_named(name, columns) for name in as_texts(trend)]
     for name in trend:
         as_numbers(pd.Series([row[name] for row in labels.values()], name=name), "trend=")
 
-    recipe = json_text([chosen.to_dict(), open_loop]).encode()
-    tasks = [
+    name = plain_name(Path(os.path.commonpath(roots)))
+    about = about_licking(chosen, name, are_simulated(source.path for source in sources))
+    with results_folder(out, "analyze", POPULATION_FILES, report) as folder:
+        store = UnitStore(folder, SESSIONS)
+        outcomes = run_units(_jobs(sources, labels, chosen, open_loop), workers, store)
+        units = completed([as_unit(name, outcome) for name, outcome in outcomes.items()], chosen.all_models())
+
+        # The metadata's names must not repeat the summary's own, which are known only now.
+        ours = Summary(Result(LICKING, about, units)).columns
+        names = {
+            name: name if name in _REPLACEABLE else kept_apart(name, ours, _METADATA_PREFIX)
+            for name in columns
+        }
+        units = tuple(
+            _labelled(unit, source, {names[name]: value for name, value in labels[source.name].items()})
+            for unit, source in zip(units, sources, strict=True)
+        )
+        about = replace(
+            about,
+            by=tuple(names.get(name, name) for name in by),
+            trend=tuple(names[name] for name in trend),
+        )
+        result = with_claims(Result(LICKING, about, units))
+        saved = save_result(
+            folder, result, store, {"by": about.by, "trend": about.trend, "open_loop": open_loop}
+        )
+        if report:
+            add_report(result, folder)
+    return StudyResults(saved, result)
+
+
+def _jobs(
+    sources: list[Source], labels: Mapping[str, Labels], settings: SessionSettings, open_loop: bool
+) -> list[Job]:
+    recipe = json_text([settings.to_dict(), open_loop]).encode()
+    work = _USUAL_IMAGES * len(settings.all_models())
+    return [
         Job(
-            source.name,
-            str(source.path),
-            partial(_content, source, recipe),
-            partial(_analyse, source, chosen, open_loop),
-            _USUAL_IMAGES * len(chosen.all_models()),
-            PassiveSession,
-            {"mouse": labels[source.name].get("mouse")},
+            name=source.name,
+            source=str(source.path),
+            content=partial(_content, source, recipe),
+            analyse=partial(_analyse, source, settings, open_loop),
+            work=work,
+            skips=PassiveSession,
+            labels={_MOUSE: labels[source.name].get(_MOUSE)},
         )
         for source in sources
     ]
-    with opened(path, "analyze", [*STUDY_FILES, *[REPORT] * report]) as folder:
-        store = UnitStore(folder, SESSIONS)
-        records, rows = run_units(tasks, chosen.all_models(), workers, store)
-        summary, renamed = _summary(sources, rows, labels)
-        options: dict[str, Any] = {
-            "by": [*map(renamed, by)],
-            "trend": [*map(renamed, trend)],
-            "open_loop": open_loop,
-        }
-        options = chosen.to_dict() | options
-        together = population(summary, options["by"], chosen.seed, trend=options["trend"])
-        results: StudyResults = save_run(
-            folder,
-            population_tables(summary, together)
-            | parameter_frames(records, lambda record: {"session": record.name}),
-            models=chosen.all_models(),
-            settings=options,
-            name=plain_name(Path(os.path.commonpath(roots))),
-            simulated=all(os.path.lexists(source.path.parent / SIMULATED) for source in sources),
-            terms=[*STRATEGIES, *chosen.predictors],
-            sessions={record.name: store.tables[record.name] for record in records},
-        )
-        vars(results).update(
-            summary=results.summary, population=together
-        )  # Spares a second permutation test.
-        if report:
-            from trialwise.report.build import write_report
-
-            write_report(results)
-    return results
 
 
-def _analyse(source: Source, settings: SessionSettings, open_loop: bool) -> UnitRecord:
+def _analyse(source: Source, settings: SessionSettings, open_loop: bool) -> Unit:
     session = replace(read_session(source.path, open_loop=open_loop), name=source.name)
-    return analyze_with(session, settings).unit()
+    return analyse_session(session, settings).record()
 
 
 def _content(source: Source, recipe: bytes) -> Iterator[bytes]:
-    """It changes with the input or the settings, but not when a study is moved."""
+    """Yield what changes with the input or the settings, but not when a study is moved."""
     yield recipe
     for path in source.files:
         try:
@@ -165,27 +175,22 @@ def _content(source: Source, recipe: bytes) -> Iterator[bytes]:
             yield b"unreadable"  # Reading the session will say why.
 
 
-def _column_named(name: object, columns: list[str]) -> str:
-    wanted = str(name).strip()
-    for text in (wanted, wanted.removeprefix("metadata_")):
-        for column in sorted(columns, key=lambda column: column != text):
+def _column_named(name: str, columns: list[str]) -> str:
+    """Return the column that a user means, in whatever letter case, with or without the summary's prefix."""
+    wanted = name.strip()
+    for text in (wanted, wanted.removeprefix(_METADATA_PREFIX)):
+        if text in columns:
+            return text
+        for column in columns:
             if column.casefold() == text.casefold():
                 return column
     raise InputError(f"Cannot group by that. {no_such_column(wanted, dict.fromkeys(columns))}")
 
 
-def _summary(
-    sources: list[Source], rows: Mapping[str, Row], labels: Labels
-) -> tuple[pd.DataFrame, Callable[[str], str]]:
-    """A row a session; and the name there of a metadata column, which may not be one of the summary's own."""
-    ours = dict.fromkeys([*SUMMARY_COLUMNS, *(key for row in rows.values() for key in row)])
-    theirs = labels[sources[0].name]
-    names = {key: key if key in _REPLACEABLE else kept_apart(key, ours, "metadata_") for key in theirs}
-    records = []
-    for source in sources:
-        row = rows[source.name]
-        own = {} if row["status"] == "ok" else labels_in(source.path)
-        known = {names[key]: value for key, value in labels[source.name].items() if value is not None}
-        records.append(own | row | known | {"session": source.name})
-    columns = list(dict.fromkeys([*ours, *names.values()]))
-    return pd.DataFrame(records, columns=columns), lambda name: names.get(name, name)
+def _labelled(unit: Unit, source: Source, metadata: Labels) -> Unit:
+    """Return a session with its labels: the metadata's, or else those of its own file."""
+    in_file = {_MOUSE: unit.animal, **unit.labels} if unit.status is Status.OK else labels_in(source.path)
+    labels = dict.fromkeys([SESSION_TYPE, *metadata]) | in_file
+    labels |= {name: value for name, value in metadata.items() if value is not None}
+    animal = labels.pop(_MOUSE, None)
+    return replace(unit, animal=animal, labels=labels)

@@ -1,79 +1,49 @@
 """Fit any table: its units on any number of workers, and its results folder."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from trialwise.analysis.frames import as_frame, as_list, as_names, check_roles
-from trialwise.analysis.population import Population
-from trialwise.analysis.record import UnitRecord
-from trialwise.analysis.scores import TableScores
-from trialwise.analysis.table_fit import TableFit
-from trialwise.analysis.table_metadata import with_metadata
-from trialwise.analysis.table_settings import TableSettings
-from trialwise.analysis.table_task import TableTask
-from trialwise.analysis.table_units import PreparedTable, Unit, prepare
+from trialwise.analysis.population import completed
 from trialwise.errors import InputError
-from trialwise.models.model import Model
-from trialwise.readers.find import SIMULATED
-from trialwise.readers.sessions import plain_name
+from trialwise.exports.trials import prediction_frame, trial_weight_frame
+from trialwise.frames import as_frame
 from trialwise.readers.tables import UNNAMED, StrPath
 from trialwise.readers.trials import FILE, Origin
-from trialwise.store.folder import REPORT, Folder, opened
+from trialwise.results.unit import Failure, Status, Unit
+from trialwise.signatures import with_keywords_of
+from trialwise.store.folder import Folder
 from trialwise.store.formats import json_text
-from trialwise.store.results import MODEL, RESULT, TableResults, population_tables, save_run
+from trialwise.store.saved import MODEL, RESULT
+from trialwise.store.saving import POPULATION_FILES, save_result
 from trialwise.store.units import UNITS, UnitStore, pack
-from trialwise.study.runner import Job, Workers, complete, run_units
+from trialwise.study.output import add_report, reading_settings, results_folder
+from trialwise.study.runner import Job, Workers, as_unit, in_users_terms, run_units
+from trialwise.tasks.table.metadata import with_metadata
+from trialwise.tasks.table.settings import TableSettings
+from trialwise.tasks.table.study import FittedTable, PlannedUnit, StudyPlan
+from trialwise.tasks.table.units import PreparedTable, UnitRows, prepare
+from trialwise.views.table_fit import TableFit
 
-Names = str | Iterable[str] | None
-# A unit's record does not depend on these.
-_AFTERWARDS = ("by", "trend", "threshold", "sensitivity", "specificity")
 
-
+@with_keywords_of(TableSettings)
 def fit_table(
     table: Any,
     outcome: str,
     predictors: str | Iterable[str],
     *,
-    positive: object = None,
-    negative: object = None,
-    missing: str = "error",
-    cv: str | None = None,
-    folds: int | None = None,
-    test_fraction: float | None = None,
-    seed: int = 0,
-    ordered: bool | None = None,
-    session: str | None = None,
-    group: str | None = None,
-    time: Names = None,
-    by: Names = None,
-    trend: Names = None,
     metadata: Any = None,
-    models: str | Model | Iterable[str | Model] | None = None,
-    states: int | Iterable[int] | None = None,
-    ablate: bool = False,
-    sigma: ArrayLike | None = None,
-    session_sigma: ArrayLike | None = None,
-    prior_sd: ArrayLike | None = None,
-    center: bool = True,
-    threshold: float | None = None,
-    sensitivity: float | None = None,
-    specificity: float | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Callable[[int, int], object] | None = None,
     out: StrPath | None = None,
     report: bool = True,
     origin: Origin | None = None,
+    **settings: Any,
 ) -> TableFit:
     """Fit logistic models with an intercept, and judge them on held-out rows.
 
@@ -131,136 +101,89 @@ def fit_table(
     >>> tw.fit_table(games, "home_win", ["gap"]).predict({"gap": [-10, 10]}).round(1)
     array([0.2, 0.9])
     """
-    columns = {"predictors": as_names(predictors, "predictor"), "time": time, "by": by, "trend": trend}
-    for names in ([outcome, group, session], *map(as_list, columns.values())):
-        check_roles(*names)
-    given: dict[str, Any] = locals() | {key: [*map(str, as_list(names))] for key, names in columns.items()}
-    given |= {key: None if given[key] is None else str(given[key]) for key in ("outcome", "group", "session")}
-    given |= {"models": as_list(models), "states": as_list(states)}
-    settings = TableSettings(**{name: given[name] for name in TableSettings.__dataclass_fields__})
-    workers, frame = Workers(jobs, executor, progress), as_frame(table)
+    chosen = TableSettings.of(outcome, predictors, settings)
+    workers = Workers(jobs, executor, progress)
+    frame = as_frame(table)
     origin = origin or Origin()
-    unused = [
-        name
-        for name in frame
-        if not name.startswith(UNNAMED) and not (name == FILE and len(origin.files) > 1)
-    ]
-    whole = frame if metadata is None else with_metadata(frame, metadata, settings.group)
-    prepared = prepare(whole, settings, unused, carried=[name for name in whole if name not in frame])
-    needed = [RESULT, MODEL, "predictions.csv", "weights.csv", *[REPORT] * report]
-    needed += ["summary.csv", "population.csv"] * prepared.settings.apart
-    with nullcontext() if out is None else _opened(out, "fit", needed, origin) as folder:
-        store = None if folder is None else UnitStore(folder, UNITS)
-        fit = _fitted(prepared, workers, store)
-        if store is not None:
-            _save_fit(store, fit, frame, origin, report)
-    return fit
+    whole = frame if metadata is None else with_metadata(frame, metadata, chosen.group)
+    from_metadata = [name for name in whole if name not in frame]
+    prepared = prepare(whole, chosen, _own_columns(frame, origin), from_metadata)
+    if out is None:
+        return TableFit(_fit(prepared, workers, None, origin))
+
+    files = [RESULT, MODEL, "predictions.csv", "weights.csv"]
+    if prepared.settings.fits_each_animal:
+        files += POPULATION_FILES
+    with results_folder(out, "fit", files, report, origin.files) as folder:
+        store = UnitStore(folder, UNITS)
+        fitted = _fit(prepared, workers, store, origin)
+        _stage_trials(folder, fitted, frame)
+        folder.stage({MODEL: json_text(fitted.saved_model.to_dict()).encode()})
+        folder.stage({RESULT: json_text(TableFit(fitted).to_dict()).encode()})
+        saved = save_result(folder, fitted.result, store, reading_settings(origin))
+        if report:
+            add_report(fitted.result, folder)
+    return TableFit(fitted, saved)
 
 
-def save_scores(
-    out: StrPath, settings: dict[str, Any], scores: Callable[[], TableScores], origin: Origin, report: bool
-) -> TableScores:
-    """Check the folder, and only then work the scores out."""
-    with _opened(out, "score", [RESULT, "predictions.csv", *[REPORT] * report], origin) as folder:
-        found = scores()
-        tables = {"predictions": found.predictions()}
-        _save(folder, found.to_dict(), tables, settings, origin, report, terms=[], n_rows=len(found.y))
-    return found
+def _own_columns(frame: pd.DataFrame, origin: Origin) -> list[str]:
+    """Return the columns that the user named, and that reading did not add."""
+    added = [FILE] if len(origin.files) > 1 else []
+    return [name for name in frame if not name.startswith(UNNAMED) and name not in added]
 
 
-def _fitted(table: PreparedTable, workers: Workers, store: UnitStore | None) -> TableFit:
-    settings, models, alone = table.settings, table.settings.all_models(), None
-    if len(table.units) == 1:  # Its faults are the caller's, and there is nothing to share out or resume.
-        alone = TableTask.of(table, table.units[0])
-        records = [alone.record()]
-        rows = {alone.name: records[0].row}
-        if store is not None:
-            store.reserve(alone.name, alone.name, "", {})
-            store.save(alone.name, pack(records[0], UNITS))
-        complete(records, models, store)
+def _fit(table: PreparedTable, workers: Workers, store: UnitStore | None, origin: Origin) -> FittedTable:
+    plan = StudyPlan.of(table)
+    outcomes: dict[str, Unit | Failure] = {name: in_users_terms(why) for name, why in plan.skipped.items()}
+    if len(table.units) == 1:
+        outcomes |= _fit_only_unit(plan, store)
     else:
-        recipe = {key: value for key, value in settings.to_dict().items() if key not in _AFTERWARDS}
-        shared = json_text([recipe, table.encoding.to_dict()]).encode()
-        records, rows = run_units([_job(table, unit, shared) for unit in table.units], models, workers, store)
-    if not records:
-        name, row = next(iter(rows.items()))
-        raise InputError(f"No {settings.group} can be scored. The first, {name!r}: {row['message']}")
-    if alone is None and len(records) == 1:
-        alone = TableTask.of(table, next(unit for unit in table.units if unit.name == records[0].name))
-    return TableFit(table, records, rows, alone)
+        recipe = json_text([table.settings.for_one_unit().to_dict(), table.encoding.to_dict()]).encode()
+        n_models = len(table.settings.all_models())
+        jobs = [_job(name, unit, recipe, n_models) for name, unit in plan.units.items()]
+        outcomes |= run_units(jobs, workers, store)
 
-
-def _job(table: PreparedTable, unit: Unit, recipe: bytes) -> Job:
-    task = TableTask.of(table, unit)
-
-    def content() -> Iterator[bytes]:
-        yield recipe
-        yield from task.content()
-
-    work = len(unit.rows) * len(table.settings.all_models())
-    return Job(unit.name, unit.name, content, partial(_analyse, task), work, InputError, {})
-
-
-def _analyse(task: TableTask) -> UnitRecord:
-    return replace(task).record()  # A copy, so that its fits are freed with its record.
-
-
-def _save_fit(store: UnitStore, fit: TableFit, frame: pd.DataFrame, origin: Origin, report: bool) -> None:
-    table, folder = fit.table, store.folder
-    if fit.records[0].details["values"]:  # The largest table, so it is written before the others are made.
-        sessions = {} if table.timeline.sessions is None else {"session": table.timeline.sessions.texts()}
-        folder.stage_table("trial_weights", fit.trial_weights().assign(**sessions, row=np.arange(len(frame))))
-    folder.stage({MODEL: json_text(fit.saved_model.saved).encode()})
-    result = fit.to_dict()
-    tables = {"predictions": fit.predictions(beside=frame), **fit.parameter_tables()}
-    if fit.population is not None:
-        tables |= population_tables(fit.summary, fit.population)
-    _save(
-        folder,
-        result,
-        tables,
-        table.settings.to_dict() | fit.claims,
-        origin,
-        report,
-        fit.population,
-        models=table.settings.all_models(),
-        terms=list(table.encoding.columns_by_term),
-        units={name: store.tables[name] for name in fit.unit_names},
+    units = [_labelled(rows, outcomes[rows.name]) for rows in table.units]
+    if not any(unit.status is Status.OK for unit in units):
+        first = units[0]
+        raise InputError(
+            f"No {table.settings.group} can be scored. The first, {first.name!r}: {first.message}"
+        )
+    return FittedTable(
+        table, plan, completed(units, table.settings.all_models()), origin.name, origin.simulated
     )
 
 
-def _save(
-    folder: Folder,
-    result: Mapping[str, Any],
-    tables: dict[str, pd.DataFrame],
-    settings: dict[str, Any],
-    origin: Origin,
-    report: bool,
-    population: Population | None = None,
-    **details: Any,
-) -> None:
-    paths = [path.absolute() for path in origin.files]
-    name = paths[0].name if len(paths) == 1 else "table"
-    if len(paths) > 1:
-        name = plain_name(Path(os.path.commonpath(paths)))
-    simulated = bool(paths) and all(os.path.lexists(path.parent / SIMULATED) for path in paths)
-    folder.stage({RESULT: json_text(result).encode()})
-    reading = {"table": name, "case": origin.case, "na": origin.na, "header": origin.header}
-    about: dict[str, Any] = {"settings": reading | settings, "name": name, "simulated": simulated}
-    results: TableResults = save_run(folder, tables, **about, **details)
-    # Spares the report reading the one back, and working the other out again.
-    vars(results).update(predictions=tables["predictions"], population=population)
-    if report:
-        from trialwise.report.build import write_report
-
-        write_report(results)
+def _fit_only_unit(plan: StudyPlan, store: UnitStore | None) -> dict[str, Unit]:
+    """Its faults are the caller's, and there is nothing to share out or resume."""
+    ((name, planned),) = plan.units.items()
+    unit = planned.record()
+    if store is not None:
+        store.reserve(name, source=name, fingerprint="", labels={})
+        store.save(name, pack(unit, UNITS, {}))
+    return {name: unit}
 
 
-@contextmanager
-def _opened(out: StrPath, command: str, names: list[str], origin: Origin) -> Iterator[Folder]:
-    path = Path(out).absolute()
-    with opened(path, command, names) as folder:
-        ours = {os.path.realpath(path / name) for name in folder.run["files"]}
-        if replaced := [file.name for file in origin.files if os.path.realpath(file) in ours]:
-            raise InputError(f"Saving to {out} would replace the input {replaced[0]}. Choose another folder.")
-        yield folder
+def _job(name: str, unit: PlannedUnit, recipe: bytes, n_models: int) -> Job:
+    def content() -> Iterator[bytes]:
+        yield recipe
+        yield from unit.design.content()
+
+    return Job(name, name, content, unit.record_afresh, len(unit.design.own) * n_models, InputError, {})
+
+
+def _labelled(rows: UnitRows, outcome: Unit | Failure) -> Unit:
+    return replace(as_unit(rows.name, outcome), animal=rows.animal, labels=rows.labels)
+
+
+def _stage_trials(folder: Folder, fitted: FittedTable, frame: pd.DataFrame) -> None:
+    """Stage the two largest tables. Each is written before the next is made."""
+    weights = trial_weight_frame(fitted)
+    if weights is not None:
+        sessions = fitted.table.timeline.sessions
+        if sessions is not None:
+            weights["session"] = sessions.texts()
+        weights["row"] = np.arange(len(frame))
+        folder.stage_table("trial_weights", weights)
+        del weights
+    folder.stage_table("predictions", prediction_frame(fitted, frame))

@@ -11,22 +11,24 @@ from scipy.special import log_expit
 
 from trialwise.arrays import Floats
 from trialwise.errors import InputError, no_such_column
+from trialwise.estimates import quantities as q
+from trialwise.estimates.measures import Estimates, Measure, Measurement
+from trialwise.estimates.parameter_tables import ABLATION, Columns, table_of
 from trialwise.metrics.basis import NO_BASIS
-from trialwise.metrics.dependence import Dependence, Estimate
+from trialwise.metrics.dependence import Dependence, Estimate, Grouping
 from trialwise.models.fit import Fit
 from trialwise.models.model import Model
-from trialwise.models.problem import as_problem
-from trialwise.outcomes import has_outcome
-from trialwise.validation.comparison import compare_bits
+from trialwise.models.problem import Problem, as_problem
 from trialwise.validation.cross_validate import validate
+from trialwise.validation.plan import FoldPlan, plan_folds
 from trialwise.validation.results import CrossValidation
-from trialwise.validation.splits import Blocks, Forecast, WholeSessions
+from trialwise.validation.splits import Blocks, Forecast, Split, WholeSessions
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_ENDS = ("low", "high")
 UNKNOWN = Estimate(math.nan, math.nan, math.nan, math.nan, NO_BASIS)
+STRATEGY_SIGNS = {"visual": 1, "timing": -1}  # The strategy index of Piet et al. 2024.
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,38 +69,37 @@ class Ablation:
     @property
     def strategy_index(self) -> float:
         """The index of `visual` minus that of `timing`; NaN without either."""
-        return self.index.get("visual", math.nan) - self.index.get("timing", math.nan)
+        return sum(sign * self.index.get(term, math.nan) for term, sign in STRATEGY_SIGNS.items())
+
+    def estimates(self, model: str | None = None, split: str | None = None) -> list[Measurement]:
+        """Return each loss as an estimate of this model, under this split if it was held out."""
+        estimates = []
+        for term, index in self.index.items():
+            interval = self.index_interval.get(term, UNKNOWN)
+            estimates += [
+                Measurement(Measure(q.EVIDENCE_LOSS, model, term=term), self.evidence_loss[term]),
+                Measurement.within(Measure(q.INDEX, model, term=term), index, interval),
+            ]
+        for term, loss in (self.held_out_loss or {}).items():
+            bits = self.bits_loss[term]
+            estimates += [
+                Measurement(Measure(q.LOG_LIKELIHOOD_LOSS, model, split, term), loss),
+                Measurement.within(Measure(q.BITS_LOSS, model, split, term), bits.value, bits),
+            ]
+        return estimates
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each column that was dropped."""
+        """Return a row for each column that was dropped."""
         import pandas as pd
 
-        return pd.DataFrame(self.columns()).set_index("term").rename_axis("column")
-
-    def columns(self) -> dict[str, list[Any]]:
-        found: dict[str, Mapping[str, Any]] = {"term": {name: name for name in self.evidence_loss}}
-        found |= {"evidence_loss": self.evidence_loss, "index": self.index}
-        found |= {
-            f"index_{end}": {n: getattr(e, end) for n, e in self.index_interval.items()} for end in _ENDS
-        }
-        if self.held_out_loss is not None:
-            found |= {
-                "held_out_loss": self.held_out_loss,
-                "bits_loss": {n: e.value for n, e in self.bits_loss.items()},
-            }
-            found |= {
-                f"bits_loss_{end}": {n: getattr(e, end) for n, e in self.bits_loss.items()} for end in _ENDS
-            }
-        return {
-            key: [values.get(name, math.nan) for name in self.evidence_loss] for key, values in found.items()
-        }
+        no_rows: Columns = {"term": []}
+        table = no_rows | table_of(ABLATION, Estimates(self.estimates()), None)
+        return pd.DataFrame(table).set_index("term").rename_axis("column")
 
     def __repr__(self) -> str:
-        title = (
-            "Ablation"
-            if math.isnan(self.log_evidence)
-            else f"Ablation from log evidence {self.log_evidence:.2f}"
-        )
+        title = "Ablation"
+        if not math.isnan(self.log_evidence):
+            title += f" from log evidence {self.log_evidence:.2f}"
         if not math.isnan(self.strategy_index):
             low, high = self.strategy_index_interval
             title += f", strategy index {self.strategy_index:.2f} ({low:.2f} to {high:.2f})"
@@ -141,23 +142,20 @@ def ablate(
     if not isinstance(model, Model):
         raise InputError(f"Ablation needs one of our models, such as StaticModel(), not {model!r}.")
     problem = as_problem(X, y, sessions, None if cols is None else list(cols))
-    if len(set(problem.names)) < len(problem.names):
+    labels = [str(label) for label in (getattr(X, "columns", ()) if cols is None else cols)]
+    if len(set(labels)) < len(labels):
         raise InputError("Each column needs a name of its own.")
-    kept = None if keep is None else [keep] if isinstance(keep, str) else list(keep)
-    if unknown := [
-        no_such_column(str(name), problem.names) for name in kept or () if name not in problem.names
-    ]:
-        raise InputError(" ".join(unknown))
-    usual = problem.columns.constant & ~problem.columns.absent
-    terms = {
-        name: [k] for k, name in enumerate(problem.names) if not (usual[k] if kept is None else name in kept)
-    }
+    kept = _kept_columns(problem, keep)
+    terms = {name: [column] for column, name in enumerate(problem.names) if name not in kept}
+
     full = model.solve(model.identified(problem))
     if split is None and math.isnan(full.log_evidence):
-        several = problem.new_session is not None and problem.new_session.sum() >= 2
-        split = WholeSessions() if several else Forecast() if model.needs_order else Blocks()
-    held_out = None if split is None else validate([model], full.problem, split, Dependence())[0]
-    return ablate_fit(model, full, terms, Dependence(), split, held_out)
+        split = _default_split(model, problem)
+    if split is None:
+        return ablate_fit(model, full, terms, Dependence())
+    plan = plan_folds(split, problem.y, problem.new_session, Dependence(), in_time=model.needs_order)
+    (held_out,) = validate([model], full.problem, plan)
+    return ablate_fit(model, full, terms, Dependence(), plan, held_out)
 
 
 def ablate_fit(
@@ -165,53 +163,96 @@ def ablate_fit(
     full: Fit,
     terms: Mapping[str, Sequence[int]],
     dependence: Dependence,
-    split: Any = None,
+    plan: FoldPlan | None = None,
     held_out: CrossValidation | None = None,
 ) -> Ablation:
-    """Ablate terms, each a list of columns, given the full model's fit and its result under any split."""
-    problem, evidence = full.problem, full.log_evidence
-    losses, bits = dict.fromkeys(terms, math.nan), dict.fromkeys(terms, UNKNOWN)
-    converged, shares = full.converged and (held_out is None or held_out.converged), {}
-    for name, columns in terms.items():
+    """Ablate terms, each a list of columns. Given the full model's result on some folds, ablate there too."""
+    problem = full.problem
+    evidence = _EvidenceLosses(full, terms, dependence)
+    bits_loss = dict.fromkeys(terms, UNKNOWN)
+    converged = full.converged and (held_out is None or held_out.converged)
+    for term, columns in terms.items():
         if problem.columns.absent[list(columns)].all():
             continue
         reduced = problem.without(columns)
-        if not math.isnan(evidence):
+        if not math.isnan(full.log_evidence):
             fit = model.solve(reduced)
-            losses[name], converged = evidence - fit.log_evidence, converged and fit.converged
-            ratio = fit.log_evidence / evidence
-            shares[name] = 100 * (_row_log_likelihoods(fit) - _row_log_likelihoods(full) * ratio) / evidence
-        if held_out is not None:
-            (cv,) = validate([model], reduced, split, dependence)
-            lost = compare_bits(held_out, cv)
-            bits[name] = Estimate(
-                lost.difference, lost.low, lost.high, lost.p, lost.basis, lost.se, lost.degrees
-            )
-            converged &= cv.converged
+            evidence.add(term, fit)
+            converged = converged and fit.converged
+        if plan is not None and held_out is not None:
+            (without,) = validate([model], reduced, plan)
+            bits_loss[term] = held_out.bits_minus(without)
+            converged = converged and without.converged
 
-    def index_of(signs: dict[str, int]) -> Estimate:
-        """An index's error is a sum of terms, one a row, and the noise that dropped columns had fitted."""
-        if not signs.keys() <= shares.keys():
-            return UNKNOWN
-        value = sum(-100 * sign * losses[name] / evidence for name, sign in signs.items())
-        row_terms = np.sum([sign * shares[name] for name, sign in signs.items()], axis=0)
-        units = dependence._replace(ordered=False).grouping(has_outcome(problem.y), row_terms)
-        percent, dropped = -100 / evidence, sum(len(terms[name]) for name in signs)
-        found = Estimate.of_sum(value, row_terms, units, floor=dropped * percent**2)
-        # A gain in log-likelihood has twice itself for a variance, so the truth reaches further from 0.
-        lean = 4 * percent * sum(sign * max(losses[name], 1) for name, sign in signs.items())
-        lean /= sum(max(losses[name], 1) for name in signs)
-        return replace(found, low=found.low + min(lean, 0), high=found.high + max(lean, 0))
-
+    nats_loss = {term: loss.value * math.log(2) for term, loss in bits_loss.items()}
     return Ablation(
-        evidence,
-        losses,
-        None if held_out is None else {name: loss.value * math.log(2) for name, loss in bits.items()},
-        converged,
-        {name: index_of({name: 1}) for name in terms},
-        index_of({"visual": 1, "timing": -1}),
-        {} if held_out is None else bits,
+        log_evidence=full.log_evidence,
+        evidence_loss=evidence.losses,
+        held_out_loss=None if held_out is None else nats_loss,
+        converged=converged,
+        index_interval={term: evidence.index({term: 1}) for term in terms},
+        strategy_index_interval=evidence.index(STRATEGY_SIGNS),
+        bits_loss={} if held_out is None else bits_loss,
     )
+
+
+class _EvidenceLosses:
+    """The log evidence lost without each term, and what each row adds to that term's index."""
+
+    def __init__(self, full: Fit, terms: Mapping[str, Sequence[int]], dependence: Dependence) -> None:
+        self.full = full
+        self.terms = terms
+        self.dependence = dependence
+        self.losses = dict.fromkeys(terms, math.nan)
+        self._row_shares: dict[str, Floats] = {}
+
+    def add(self, term: str, without: Fit) -> None:
+        evidence = self.full.log_evidence
+        self.losses[term] = evidence - without.log_evidence
+        expected = _row_log_likelihoods(self.full) * (without.log_evidence / evidence)
+        self._row_shares[term] = 100 * (_row_log_likelihoods(without) - expected) / evidence
+
+    def index(self, signs: Mapping[str, int]) -> Estimate:
+        """Return a signed sum of indices. Its error is the rows', and the noise that the terms had fitted."""
+        if not signs.keys() <= self._row_shares.keys():
+            return UNKNOWN
+        evidence = self.full.log_evidence
+        value = sum(-100 * sign * self.losses[term] / evidence for term, sign in signs.items())
+        row_shares = np.sum([sign * self._row_shares[term] for term, sign in signs.items()], axis=0)
+        percent_a_nat = -100 / evidence
+        n_dropped = sum(len(self.terms[term]) for term in signs)
+        index = Estimate.of_sum(
+            value, row_shares, self._grouping(row_shares), floor=n_dropped * percent_a_nat**2
+        )
+
+        # A gain in log-likelihood has twice itself for a variance, so the truth reaches further from 0.
+        sizes = {term: max(self.losses[term], 1) for term in signs}
+        lean = (
+            4 * percent_a_nat * sum(signs[term] * size for term, size in sizes.items()) / sum(sizes.values())
+        )
+        return replace(index, low=index.low + min(lean, 0), high=index.high + max(lean, 0))
+
+    def _grouping(self, row_shares: Floats) -> Grouping:
+        """The interval is for a replay of the same session, in which only groups tie rows together."""
+        scored = ~np.isnan(self.full.problem.y)
+        return self.dependence._replace(ordered=False).grouping(scored, row_shares)
+
+
+def _kept_columns(problem: Problem, keep: Iterable[str] | None) -> list[str]:
+    if keep is None:
+        constant = problem.columns.constant & ~problem.columns.absent
+        return [problem.names[column] for column in np.flatnonzero(constant)]
+    kept = [keep] if isinstance(keep, str) else list(keep)
+    unknown = [no_such_column(str(name), problem.names) for name in kept if name not in problem.names]
+    if unknown:
+        raise InputError(" ".join(unknown))
+    return kept
+
+
+def _default_split(model: Model, problem: Problem) -> Split:
+    if problem.new_session is not None and problem.new_session.sum() >= 2:
+        return WholeSessions()
+    return Forecast() if model.needs_order else Blocks()
 
 
 def _row_log_likelihoods(fit: Fit) -> Floats:

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from trialwise.errors import InputError
 from trialwise.metrics.intervals import AucComparison, compare_auc, t_limits
-from trialwise.validation.error_bars import SHARED_NOISE, Spread, spread_of_mean
+from trialwise.validation.error_bars import NO_SPREAD, SHARED_NOISE, Spread, spread_of_mean
 from trialwise.validation.results import CrossValidation
 
 
@@ -15,12 +16,11 @@ from trialwise.validation.results import CrossValidation
 class BitsComparison(AucComparison):
     """The first model's bits minus the second's. The fields are those of `AucComparison`."""
 
-    def __str__(self) -> str:
-        return super().__str__().replace("AUC difference", "Bits difference", 1)
+    compared: ClassVar[str] = "Bits"
 
 
 def compare_cv(a: CrossValidation, b: CrossValidation, measure: str = "auc") -> AucComparison:
-    """The held-out score of `a` minus that of `b`, paired on the same folds, with its interval and p-value.
+    """Return the held-out score of `a` minus that of `b` on the same folds, with its interval and p-value.
 
     `measure` is "auc" or "bits". Bits see over-confidence, and tell close models apart far sooner.
 
@@ -42,32 +42,25 @@ def compare_cv(a: CrossValidation, b: CrossValidation, measure: str = "auc") -> 
     same_folds = len(a.folds) == len(b.folds) and all(map(np.array_equal, a.folds, b.folds))
     if not same_folds or not np.array_equal(a.y_test, b.y_test, equal_nan=True):
         raise InputError("A paired comparison needs the same outcomes and folds: use one split and seed.")
-    return (compare_bits if measure == "bits" else _compare_aucs)(a.in_own_order, b.in_own_order)
-
-
-def compare_bits(a: CrossValidation, b: CrossValidation) -> BitsComparison:
-    with np.errstate(invalid="ignore"):  # Two classifiers may both be certain and wrong.
-        gaps = a.row_bits - b.row_bits
-    # A model that fits only noise predicts much as a coin does, so it brings little of the gap's variance.
-    variance = a.mean_over_rows(gaps).se ** 2
-    shared = max(cv.noise_share * min(cv.mean_over_rows(cv.row_bits).se ** 2, variance) for cv in (a, b))
-    found = a.mean_over_rows(gaps, shared / variance if variance > 0 else 0.0)
-    return BitsComparison(
-        found.value, found.low, found.high, found.p, found.basis, found.se, "", found.degrees
-    )
+    if measure == "auc":
+        return _compare_aucs(a.in_own_order, b.in_own_order)
+    gap = a.in_own_order.bits_minus(b.in_own_order)
+    return BitsComparison(gap.value, gap.low, gap.high, gap.p, gap.basis, gap.se, "", gap.degrees)
 
 
 def _compare_aucs(a: CrossValidation, b: CrossValidation) -> AucComparison:
-    how, difference, spread = a.error_model, a.auc - b.auc, None
-    if how.spread_over is not None:
-        spread = spread_of_mean(
-            a.unit_auc - b.unit_auc, how.spread_over, max(a.bridging_variance, b.bridging_variance)
-        )
-    if spread is None or spread.se < 1e-12:
-        rows = compare_auc(a.ranked, b.ranked, a.y_test, **how.dependence._asdict())
+    difference = a.auc - b.auc
+    spread = None
+    if a.error_model.spread_over is not None:
+        bridging = max(a.bridging_variance, b.bridging_variance)
+        spread = spread_of_mean(a.unit_auc - b.unit_auc, a.error_model.spread_over, bridging)
+    if spread is None or spread.se < NO_SPREAD:
+        ordered, groups = a.error_model.dependence
+        rows = compare_auc(a.ranked, b.ranked, a.y_test, ordered=ordered, groups=groups)
         if not rows.se > 0:
             return replace(rows, difference=difference)
         spread = Spread(rows.se, rows.degrees, rows.basis, rows.note)
+
     se = spread.se * math.sqrt(1 + SHARED_NOISE * max(a.noise_share, b.noise_share))
     low, high, p = t_limits(difference, se, spread.degrees)
     low, high = np.clip([low, high], -1, 1).tolist()

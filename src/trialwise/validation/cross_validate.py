@@ -1,33 +1,34 @@
 """Cross-validation: everything is learnt anew in each fold."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
-from trialwise.arrays import Bools, Floats, as_codes, check_aligned, check_lengths
+from trialwise.arrays import Bools, Floats, Ints, as_codes, check_aligned, check_lengths
 from trialwise.errors import InputError, warn
+from trialwise.metrics.basis import Source
 from trialwise.metrics.dependence import Dependence
 from trialwise.models.model import Model
 from trialwise.models.problem import Problem, as_problem, session_starts
 from trialwise.models.static.model import StaticModel
 from trialwise.outcomes import as_outcomes, has_outcome
 from trialwise.validation.error_bars import ErrorModel
-from trialwise.validation.predictors import Prediction, classifier_predictor, model_predictions
+from trialwise.validation.held_out import ClassifierPredictions, Prediction, model_predictions
+from trialwise.validation.plan import FoldPlan, plan_folds
 from trialwise.validation.results import CrossValidation
-from trialwise.validation.splits import (
-    Blocks,
-    Fold,
-    Groups,
-    Split,
-    folds_of_groups,
-    keeps_groups_whole,
-    make_folds,
-)
+from trialwise.validation.splits import Blocks, Sees
+
+
+class _FoldResult(NamedTuple):
+    test: Ints
+    rate: float  # The share of positives among its training rows.
+    coin_log_likelihood: float  # Of those rows, under a coin at that rate.
+    predictions: list[Prediction]  # Each model's. Empty if there was nothing to train on or to test.
 
 
 def cross_validate(
@@ -67,19 +68,18 @@ def cross_validate(
     check_aligned(X=X, y=y, sessions=sessions, groups=groups, **labels)
     dependence = Dependence(ordered, groups)
     if isinstance(model, Model):
-        (result,) = validate([model], model.identified(as_problem(X, y, sessions)), split, dependence)
+        problem = model.identified(as_problem(X, y, sessions))
+        plan = plan_folds(split, problem.y, problem.new_session, dependence, in_time=model.needs_order)
+        (result,) = validate([model], problem, plan)
     else:
-        outcomes, codes = as_outcomes(y), None if sessions is None else as_codes(sessions, "sessions")
-        check_lengths(X=range(np.shape(X)[0]), y=outcomes, sessions=codes)
-        held_out = _HeldOut(outcomes, None if codes is None else session_starts(codes), split, dependence)
-        (result,) = held_out.run([model], classifier_predictor(model, X, outcomes))
+        result = _validate_classifier(model, X, y, sessions, split, dependence)
     if np.isnan(result.auc):
         warn("No fold holds both outcomes, so the mean AUC is NaN. RandomFolds deals each outcome evenly.")
     return result
 
 
 def cross_val_auc(X: ArrayLike, y: ArrayLike, n_folds: int = 5) -> Floats:
-    """The static model's held-out AUC on each of `n_folds` contiguous blocks.
+    """Return the static model's held-out AUC on each of `n_folds` contiguous blocks.
 
     Examples
     --------
@@ -92,97 +92,99 @@ def cross_val_auc(X: ArrayLike, y: ArrayLike, n_folds: int = 5) -> Floats:
     return cross_validate(StaticModel(), X, y, Blocks(n_folds)).fold_auc
 
 
-def validate(
-    models: list[Model], problem: Problem, split: Any, dependence: Dependence
-) -> list[CrossValidation]:
+def validate(models: Sequence[Model], problem: Problem, plan: FoldPlan) -> list[CrossValidation]:
     """Cross-validate our models on the same folds of a problem that is already checked."""
-    in_time = [model.name for model in models if model.needs_order]
-    held_out = _HeldOut(problem.y, problem.new_session, split, dependence, in_time=bool(in_time))
-    if in_time and held_out.by_group:
-        raise InputError(
-            f"The {in_time[0]} model has no weights for a group that it never saw. Use the static model, or "
-            "cross-validate each group on its own."
+    for model in models:
+        if model.needs_order and plan.by_group:
+            raise InputError(
+                f"The {model.name} model has no weights for a group that it never saw. Use the static model, "
+                "or cross-validate each group on its own."
+            )
+    folds = _run_folds(plan, problem.y, partial(model_predictions, models, problem, plan.sees))
+    y = problem.y.copy()
+    return [
+        _result(
+            model.name, place, folds, y, _error_model(plan, problem.new_session, model.bridges_gaps), plan
         )
-    return held_out.run(models, partial(model_predictions, models, problem, held_out.sees))
+        for place, model in enumerate(models)
+    ]
 
 
-class _HeldOut:
-    """A split's folds on some outcomes, and what they mean for the error bars."""
-
-    def __init__(
-        self, y: Floats, new_session: Bools | None, split: Any, dependence: Dependence, in_time: bool = False
-    ) -> None:
-        ours = isinstance(split, Split)
-        if isinstance(split, Groups):
-            dependence = dependence._replace(groups=split.labels)
-        groups = dependence.groups
-        check_lengths(y=y, groups=groups)
-        self.y, self.new_session, self.dependence = y, new_session, dependence
-        self.name = str(split) if ours else type(split).__name__
-        self.sees: str = split.sees if ours else "training"
-        self.folds: Iterable[Fold] = make_folds(split, y, new_session, groups)
-        if ours:
-            self.by_group, self.separate = isinstance(split, Groups), split.separate_folds
-        else:
-            self.folds = list(self.folds)
-            self.by_group = groups is not None and keeps_groups_whole(self.folds, y, groups)
-            self.separate = _are_stretches(self.folds, y)
-        if groups is not None and not (self.by_group or dependence.ordered or in_time):
-            self.folds, self.by_group, self.sees = folds_of_groups(split, y, groups), True, "training"
-            self.name += ", of whole groups"
-
-    def run(self, models: list[Any], predict: Callable[[Fold], list[Prediction]]) -> list[CrossValidation]:
-        tests, rates, coins, predictions = [], [], [], []
-        scored, positive = has_outcome(self.y), self.y == 1
-        for fold in self.folds:
-            n, hits = (int(np.count_nonzero(fold.train & rows)) for rows in (scored, positive))
-            tests.append(fold.test)
-            rates.append(min(max(hits, 0.5), n - 0.5) / n if n else math.nan)
-            coins.append(xlogy(hits, rates[-1]) + xlogy(n - hits, 1 - rates[-1]))
-            predictions.append(predict(fold) if n and len(fold.test) else None)
-        if not any(predictions):
-            raise InputError(f"Splitting into {self.name} leaves nothing to train on, or nothing to test.")
-        return list(self._results(models, tuple(tests), np.array(rates), coins, predictions))
-
-    def _results(
-        self,
-        models: list[Any],
-        tests: tuple[Any, ...],
-        rates: Floats,
-        coins: list[float],
-        predictions: list[Any],
-    ) -> Iterator[CrossValidation]:
-        y = self.y.copy()
-        for k, model in enumerate(models):
-            made = [(fold[k], coin) for fold, coin in zip(predictions, coins, strict=True) if fold]
-            slopes, chi_squared = np.mean(
-                [(p.n_slopes, 2 * (p.log_likelihood - coin)) for p, coin in made], axis=0
-            )
-            yield CrossValidation(
-                model=model.name if isinstance(model, Model) else type(model).__name__,
-                split=self.name,
-                y=y,
-                folds=tests,
-                fold_logits=tuple(
-                    fold[k].logits if fold else np.full(len(test), np.nan)
-                    for fold, test in zip(predictions, tests, strict=True)
-                ),
-                fold_rates=rates,
-                converged=all(p.converged for p, _ in made),
-                calibrated=made[0][0].calibrated,
-                error_model=ErrorModel(
-                    "groups" if self.by_group else "folds" if self.separate else "rows",
-                    self.dependence._replace(ordered=True) if self.sees != "training" else self.dependence,
-                    self.new_session if self.sees == "session" else None,
-                    getattr(model, "bridges_gaps", False) and self.sees == "training",
-                    slopes / max(chi_squared, 1e-9),
-                ),
-            )
+def _validate_classifier(
+    classifier: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    sessions: ArrayLike | None,
+    split: Any,
+    dependence: Dependence,
+) -> CrossValidation:
+    outcomes = as_outcomes(y).copy()
+    codes = None if sessions is None else as_codes(sessions, "sessions")
+    check_lengths(X=range(np.shape(X)[0]), y=outcomes, sessions=codes)
+    new_session = None if codes is None else session_starts(codes)
+    plan = plan_folds(split, outcomes, new_session, dependence)
+    folds = _run_folds(plan, outcomes, ClassifierPredictions(classifier, X, outcomes))
+    error_model = _error_model(plan, new_session, bridges_gaps=False)
+    return _result(type(classifier).__name__, 0, folds, outcomes, error_model, plan)
 
 
-def _are_stretches(folds: list[Fold], y: Floats) -> bool:
-    """Whether there are several folds that never overlap, each a stretch of time."""
-    if len(folds) < 2 or min(len(fold.test) for fold in folds) < 2:
-        return False
-    tested, place = np.concatenate([fold.test for fold in folds]), np.cumsum(has_outcome(y))
-    return len(np.unique(tested)) == len(tested) and all(np.ptp(place[f.test]) < len(f.test) for f in folds)
+def _run_folds(
+    plan: FoldPlan, y: Floats, predict: Callable[[Bools, Ints], list[Prediction]]
+) -> list[_FoldResult]:
+    scored = has_outcome(y)
+    positive = y == 1
+    results = []
+    for fold in plan.folds:
+        train = fold.training(len(y))
+        n_rows = int(np.count_nonzero(train & scored))
+        n_positive = int(np.count_nonzero(train & positive))
+        # Half a row of either outcome keeps the coin from being certain.
+        rate = min(max(n_positive, 0.5), n_rows - 0.5) / n_rows if n_rows else math.nan
+        coin = xlogy(n_positive, rate) + xlogy(n_rows - n_positive, 1 - rate)
+        predictions = predict(train, fold.test) if n_rows and len(fold.test) else []
+        results.append(_FoldResult(fold.test, rate, coin, predictions))
+    if not any(result.predictions for result in results):
+        raise InputError(f"Splitting into {plan.description} leaves nothing to train on, or nothing to test.")
+    return results
+
+
+def _error_model(plan: FoldPlan, new_session: Bools | None, bridges_gaps: bool) -> ErrorModel:
+    next_trial = plan.sees != "training"
+    return ErrorModel(
+        dependence=plan.dependence._replace(ordered=True) if next_trial else plan.dependence,
+        spread_over=Source.FOLDS if plan.separate_folds and not plan.by_group else None,
+        by_group=plan.by_group,
+        new_session=new_session if plan.sees is Sees.SESSION else None,
+        bridges_gaps=bridges_gaps and not next_trial,
+    )
+
+
+def _result(
+    model: str, place: int, folds: list[_FoldResult], y: Floats, error_model: ErrorModel, plan: FoldPlan
+) -> CrossValidation:
+    """Gather the predictions of the model at one `place` from every fold."""
+    fold_logits = []
+    predictions = []
+    chi_squared = []
+    for fold in folds:
+        if not fold.predictions:
+            fold_logits.append(np.full(len(fold.test), np.nan))
+            continue
+        prediction = fold.predictions[place]
+        fold_logits.append(prediction.logits)
+        predictions.append(prediction)
+        chi_squared.append(2 * (prediction.log_likelihood - fold.coin_log_likelihood))
+
+    n_slopes = sum(prediction.n_slopes for prediction in predictions) / len(predictions)
+    noise_share = n_slopes / max(sum(chi_squared) / len(chi_squared), 1e-9)
+    return CrossValidation(
+        model=model,
+        split=plan.description,
+        y=y,
+        folds=tuple(fold.test for fold in folds),
+        fold_logits=tuple(fold_logits),
+        fold_rates=np.array([fold.rate for fold in folds]),
+        converged=all(prediction.converged for prediction in predictions),
+        calibrated=predictions[0].calibrated,
+        error_model=error_model._replace(noise_share=noise_share),
+    )

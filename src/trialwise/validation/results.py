@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import log_expit, logit
@@ -13,11 +13,12 @@ from trialwise.arrays import Bools, Floats, Ints, as_codes
 from trialwise.errors import counted
 from trialwise.metrics.auc import auc_score
 from trialwise.metrics.basis import NO_BASIS
-from trialwise.metrics.dependence import Dependence, Estimate, Grouping
-from trialwise.metrics.intervals import AucInterval, auc_interval, t_limits
-from trialwise.models.fit import sigmoid
+from trialwise.metrics.dependence import Estimate, Grouping
+from trialwise.metrics.intervals import AucInterval, auc_interval
+from trialwise.models.predictor import sigmoid
 from trialwise.outcomes import has_outcome
 from trialwise.validation.error_bars import (
+    NO_SPREAD,
     SHARED_NOISE,
     ErrorModel,
     Spread,
@@ -67,7 +68,7 @@ class CrossValidation:
 
     @cached_property
     def fold_auc(self) -> Floats:
-        """NaN for a fold that lacks an outcome."""
+        """Each fold's AUC, which is NaN for a fold that lacks an outcome."""
         return np.array(
             [quiet_auc(z, self.y[test]) for z, test in zip(self.fold_logits, self.folds, strict=True)]
         )
@@ -88,12 +89,13 @@ class CrossValidation:
 
     @cached_property
     def tested(self) -> Bools:
+        """Marks the rows that were held out and have an outcome."""
         return has_outcome(self.y_test)
 
     @property
     def by_group(self) -> bool:
         """Whether whole groups were held out."""
-        return self.error_model.source == "groups"
+        return self.error_model.by_group
 
     @property
     def folds_left_out(self) -> int:
@@ -114,10 +116,13 @@ class CrossValidation:
         groups = self.error_model.dependence.groups
         if groups is None:
             return math.nan
-        codes, y = as_codes(groups, "groups", self.tested), self.y[self.tested]
+        codes = as_codes(groups, "groups", self.tested)
+        y = self.y[self.tested]
         ranks = np.unique(self.logits[self.tested], return_inverse=True)[1]
-        negatives, positives = np.bincount(codes, 1 - y), np.bincount(codes, y)
-        if not (pairs := positives @ negatives):
+        negatives = np.bincount(codes, 1 - y)
+        positives = np.bincount(codes, y)
+        pairs = positives @ negatives
+        if not pairs:
             return math.nan
         # With groups ranked one above another, the pairs between them can be counted and taken away.
         wins = auc_score(codes * float(len(y)) + ranks + 2, y) * positives.sum() * negatives.sum()
@@ -128,13 +133,16 @@ class CrossValidation:
         """The logits, less that of each fold's training rate, which falls just where the fold's own rises."""
         return self.logits - self._coin if self.calibrated else self.logits
 
-    @cached_property
+    @property
     def unit_auc(self) -> Floats:
-        """The AUCs that `auc` is the mean of: the folds', or the subjects' where several were joined."""
-        subjects = self.error_model.subjects
-        if subjects is None:
-            return self.fold_auc
-        return np.array([known_mean(self.fold_auc[subjects == k]) for k in range(subjects.max() + 1)])
+        """The AUCs that `auc` is the mean of."""
+        return self.fold_auc
+
+    @cached_property
+    def fold_shares(self) -> Floats:
+        """Each fold's share in that mean."""
+        counts = ~np.isnan(self.fold_auc)
+        return counts / max(counts.sum(), 1)
 
     @cached_property
     def pooled_auc(self) -> float:
@@ -159,53 +167,54 @@ class CrossValidation:
     @cached_property
     def bits_interval(self) -> Estimate:
         """`bits` with its 95% interval, for more data from this subject."""
-        return self.mean_over_rows(self.row_bits, self.noise_share)
+        return self._mean_over_rows(self.row_bits, self.noise_share)
 
-    def mean_over_rows(self, values: Floats, noise_share: float = 0.0) -> Estimate:
-        """The mean of a value for each tested row, with its interval."""
-        how = self.error_model
-        if not np.isfinite(values).all():  # A classifier was certain and wrong, or gives no probabilities.
-            return Estimate(float(values.mean()), math.nan, math.nan, math.nan, NO_BASIS)
-        units, basis = how.grouping(self.tested, values - values.mean())
-        if how.source == "subjects" and units is not None:
-            values, units = np.bincount(units, values) / np.bincount(units), None
-        return Estimate.of_sum(
-            float(values.mean()), values / len(values), Grouping(units, basis), 1 + SHARED_NOISE * noise_share
+    def bits_minus(self, other: "CrossValidation") -> Estimate:
+        """Return these bits minus those of another model on the same folds, with a paired interval."""
+        with np.errstate(invalid="ignore"):  # Two classifiers may both be certain and wrong.
+            gaps = self.row_bits - other.row_bits
+        variance = self._mean_over_rows(gaps).se ** 2
+        if not variance > 0:
+            return self._mean_over_rows(gaps)
+        # A model that fits only noise predicts like a coin, so it brings little of the gap's variance.
+        shared = max(
+            cv.noise_share * min(cv._mean_over_rows(cv.row_bits).se ** 2, variance) for cv in (self, other)
         )
+        return self._mean_over_rows(gaps, shared / variance)
+
+    def row_grouping(self, terms: Floats) -> Grouping:
+        """Return the independent parts of a sum that has a term for each tested row."""
+        return self.error_model.grouping(self.tested, terms - terms.mean())
 
     @cached_property
     def interval(self) -> AucInterval:
         """The 95% interval for the AUC that this model would hold out on more data from this subject."""
-        spread, auc = self._spread, self.auc
-        if self.error_model.source == "subjects":
-            low, high, _ = t_limits(auc, spread.se, spread.degrees)
-            return AucInterval(
-                auc, max(low, 0), min(high, 1), spread.basis, spread.se, spread.note, spread.degrees
-            )
+        auc = self.auc
+        spread = self._spread
         if math.isnan(spread.se):
             return AucInterval(auc, math.nan, math.nan, spread.basis, spread.se, spread.note)
         if spread.se == 0 or auc in (0, 1):
-            found = self._from_rows
-            return replace(found, auc=auc, low=min(found.low, auc), high=max(found.high, auc))
+            rows = self._from_rows
+            return replace(rows, auc=auc, low=min(rows.low, auc), high=max(rows.high, auc))
+
         se = spread.se * math.sqrt(1 + SHARED_NOISE * self.noise_share)
-        rarer = min(int(np.count_nonzero(self.y_test == outcome)) for outcome in (0, 1))
-        degrees = max(min(spread.degrees, rarer - 1), 1)
+        n_rarer = min(int(np.count_nonzero(self.y_test == outcome)) for outcome in (0, 1))
+        degrees = max(min(spread.degrees, n_rarer - 1), 1)
         return AucInterval(auc, *logit_limits(auc, se, degrees), spread.basis, se, spread.note, degrees)
 
     @cached_property
     def noise_share(self) -> float:
         """From 0 to 1: how much of what the folds learnt is noise, which they share, so errors add up."""
-        if self.error_model.source == "subjects":  # They share no training rows.
-            return 0.0
+        share = self.error_model.noise_share
         if np.isnan(self.auc):
-            return float(np.fmin(1, self.error_model.noise_share))
-        independent, share = self._independent, self.error_model.noise_share
-        if not independent.se > 0:
+            return float(np.fmin(1, share))
+        independent_se = auc_interval(self.ranked, self.y_test, ordered=False).se
+        if not independent_se > 0:
             return 1.0
         if math.isnan(share):
-            share = (2 * independent.se / max(self.auc - 0.5, 1e-9)) ** 2
+            share = (2 * independent_se / max(self.auc - 0.5, 1e-9)) ** 2
         # Related rows inflate a chi-squared as they do a variance.
-        return min(1.0, share * float(np.fmax(1, (self._spread.se / independent.se) ** 2)))
+        return min(1.0, share * float(np.fmax(1, (self._spread.se / independent_se) ** 2)))
 
     @cached_property
     def bridging_variance(self) -> float:
@@ -220,45 +229,58 @@ class CrossValidation:
     def in_own_order(self) -> "CrossValidation":
         return self
 
+    def _mean_over_rows(self, values: Floats, noise_share: float = 0.0) -> Estimate:
+        """Return the mean of a value for each tested row, with its interval."""
+        mean = float(values.mean())
+        if not np.isfinite(values).all():  # A classifier was certain and wrong, or gives no probabilities.
+            return Estimate(mean, math.nan, math.nan, math.nan, NO_BASIS)
+        widening = 1 + SHARED_NOISE * noise_share
+        return Estimate.of_sum(mean, values / len(values), self.row_grouping(values), widening)
+
     @cached_property
     def _spread(self) -> Spread:
-        if (source := self.error_model.spread_over) is not None:
-            spread = spread_of_mean(self.unit_auc, source, self.bridging_variance)
-            if not spread.se < 1e-12:
+        """The AUC's error: from the folds where they are separate and differ, and otherwise from the rows."""
+        if self.error_model.spread_over is not None:
+            spread = spread_of_mean(self.unit_auc, self.error_model.spread_over, self.bridging_variance)
+            if not spread.se < NO_SPREAD:
                 return spread
-        found = self._from_rows
-        return Spread(found.se, found.degrees, found.basis, found.note)
+        rows = self._from_rows
+        return Spread(rows.se, rows.degrees, rows.basis, rows.note)
 
     @cached_property
     def _from_rows(self) -> AucInterval:
-        return auc_interval(self.ranked, self.y_test, **self.error_model.dependence._asdict())
-
-    @cached_property
-    def _independent(self) -> AucInterval:
-        return auc_interval(self.ranked, self.y_test, ordered=False)
+        ordered, groups = self.error_model.dependence
+        return auc_interval(self.ranked, self.y_test, ordered=ordered, groups=groups)
 
     @cached_property
     def _coin(self) -> Floats:
-        return self._by_row(
-            [np.full(len(t), logit(r)) for t, r in zip(self.folds, self.fold_rates, strict=True)]
-        )
+        """On each row, the logit of its fold's training rate."""
+        rates = zip(self.folds, self.fold_rates, strict=True)
+        return self._by_row([np.full(len(test), logit(rate)) for test, rate in rates])
 
     def _log_likelihoods(self, logits: Floats) -> Floats:
         margins = (logits * (2 * self.y - 1))[self.tested]
-        return log_expit(margins) if self.calibrated else margins * np.nan
+        return log_expit(margins) if self.calibrated else np.full(len(margins), np.nan)
 
-    def _by_row(self, parts: Sequence[Floats]) -> Floats:
-        rows, values = np.concatenate(self.folds), np.clip(np.concatenate(parts), -1e300, 1e300)
-        rows, values = rows[~np.isnan(values)], values[~np.isnan(values)]
-        by_row, times = np.full(len(self.y), np.nan), np.bincount(rows, minlength=len(self.y))
+    def _by_row(self, of_each_fold: Sequence[Floats]) -> Floats:
+        """Put each fold's values on their rows. Those of a row that several folds test are averaged."""
+        values = np.clip(np.concatenate(of_each_fold), -1e300, 1e300)
+        known = ~np.isnan(values)
+        rows = np.concatenate(self.folds)[known]
+        values = values[known]
+        by_row = np.full(len(self.y), np.nan)
         by_row[rows] = values
-        if (again := times > 1).any():
-            total = np.bincount(rows, sigmoid(values) if self.calibrated else values, len(self.y))[again]
-            by_row[again] = logit(total / times[again]) if self.calibrated else total / times[again]
+
+        times = np.bincount(rows, minlength=len(self.y))
+        repeated = times > 1
+        if repeated.any():
+            totals = np.bincount(rows, sigmoid(values) if self.calibrated else values, len(self.y))
+            means = totals[repeated] / times[repeated]
+            by_row[repeated] = logit(means) if self.calibrated else means
         return by_row
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row a fold: how many rows it scores, how many are positive, and its AUC."""
+        """Return a row a fold: how many rows it scores, how many are positive, and its AUC."""
         import pandas as pd
 
         rows = [(np.count_nonzero(~np.isnan(y)), int(np.nansum(y))) for y in map(self.y.take, self.folds)]
@@ -281,55 +303,7 @@ class CrossValidation:
         return "\n".join(lines)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class _Placed(CrossValidation):
-    """One subject's result, with its rows where a table has them. Intervals need them in their own order."""
-
-    original: CrossValidation
-
-    @cached_property
-    def interval(self) -> AucInterval:
-        return self.original.interval
-
-    @cached_property
-    def bits_interval(self) -> Estimate:
-        return self.original.bits_interval
-
-    @cached_property
-    def within_group_auc(self) -> float:
-        return self.original.within_group_auc
-
-    @property
-    def in_own_order(self) -> CrossValidation:
-        return self.original
-
-
-def join(
-    parts: Sequence[CrossValidation], rows: Sequence[Ints], subjects: Ints, y: Floats
-) -> CrossValidation:
-    """Combine separate cross-validations, given each one's rows in the table and its subject's number."""
-    found: dict[str, Any] = {
-        "model": parts[0].model,
-        "split": parts[0].split,
-        "y": y,
-        "folds": tuple(own[test] for part, own in zip(parts, rows, strict=True) for test in part.folds),
-        "fold_logits": tuple(logits for part in parts for logits in part.fold_logits),
-        "fold_rates": np.concatenate([part.fold_rates for part in parts]),
-        "converged": all(part.converged for part in parts),
-        "calibrated": True,
-    }
-    if len(parts) == 1:
-        return _Placed(**found, error_model=parts[0].error_model, original=parts[0])
-    of_row = np.full(len(y), -1)
-    for subject, own in zip(subjects, rows, strict=True):
-        of_row[own] = subject
-    of_fold = np.repeat(subjects, [len(part.folds) for part in parts])
-    return CrossValidation(
-        **found, error_model=ErrorModel("subjects", Dependence(groups=of_row), subjects=of_fold)
-    )
-
-
 def quiet_auc(logits: Floats, y: Floats) -> float:
-    """The AUC, or NaN where an outcome is lacking, which results count and do not warn of."""
+    """Return the AUC, or NaN where an outcome is lacking, which results count and do not warn of."""
     both = (y == 1).any() and (y == 0).any()
     return auc_score(logits, y) if both and not np.isnan(logits).all() else math.nan

@@ -4,6 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -25,14 +26,20 @@ class Fold(NamedTuple):
     test: Ints
 
 
+class Sees(StrEnum):
+    """What a held-out row is predicted from, beside the training rows."""
+
+    TRAINING = "training"  # Nothing more.
+    ALL = "all"  # Every row before it.
+    SESSION = "session"  # The rows before it in its own session.
+
+
 class Split(ABC):
     """A way to hold rows out."""
 
     # Whether folds share no stretch of time and no group, so that their spread measures the error.
     separate_folds: ClassVar[bool] = True
-    # What a held-out row is predicted from: "training" rows only, or also the rows before it, "all" of them
-    # or those of its "session".
-    sees: ClassVar[str] = "training"
+    sees: ClassVar[Sees] = Sees.TRAINING
 
     @abstractmethod
     def folds(self, y: Floats) -> Iterator[Fold]:
@@ -96,7 +103,7 @@ class Forecast(_Folded):
     [[2, 3], [4, 5]]
     """
 
-    sees: ClassVar[str] = "all"
+    sees: ClassVar[Sees] = Sees.ALL
 
     def folds(self, y: Floats) -> Iterator[Fold]:
         later_blocks = self._blocks(len(y))[1:]
@@ -151,7 +158,7 @@ class WholeSessions(_Folded):
     seed: int = 0
     assignment: ArrayLike | None = field(default=None, repr=False)
     separate_folds: ClassVar[bool] = False
-    sees: ClassVar[str] = "session"
+    sees: ClassVar[Sees] = Sees.SESSION
 
     def folds(self, y: Floats, sessions: ArrayLike | None = None) -> Iterator[Fold]:
         check_whole(0, seed=self.seed)

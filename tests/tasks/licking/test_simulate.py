@@ -109,14 +109,16 @@ def test_planted_effects_reach_the_knock_outs_and_the_novel_sessions():
     options = {"n_images": 300, "disengagement": False}
     planted = simulate_study(2, 2, group_effect={"visual": 1}, type_effect={"timing": -0.5}, **options)
     for session, plain in zip(planted, simulate_study(2, 2, **options), strict=True):
-        added = [genotype_of(session.mouse) == "ko", 0, 0, -0.5 * (session.session_type == "novel")]
+        added = [genotype_of(int(session.mouse[1:])) == "ko", 0, 0, -0.5 * (session.session_type == "novel")]
         assert_allclose(session.true_weights[:, 1:], plain.true_weights[:, 1:] + added)
-    assert [genotype_of(session.mouse) for session in planted] == ["wt", "wt", "ko", "ko"]
+    assert [genotype_of(int(session.mouse[1:])) for session in planted] == ["wt", "wt", "ko", "ko"]
 
 
 def test_disengagement_is_no_part_of_a_planted_genotype():
     sessions = simulate_study(8, 1, n_images=50, group_effect={})
-    spells = [genotype_of(session.mouse) for session in sessions if not session.table["true_engaged"].all()]
+    spells = [
+        genotype_of(int(session.mouse[1:])) for session in sessions if not session.table["true_engaged"].all()
+    ]
     assert spells == ["wt", "ko", "wt", "ko"]
 
 

@@ -4,59 +4,41 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri, expit
+from scipy.special import chdtri
 
 from trialwise.arrays import Bools, Floats, Ints
 from trialwise.errors import counted
+from trialwise.estimates import quantities as q
+from trialwise.estimates.measures import Measure, Measurement
 from trialwise.metrics.dependence import Dependence
 from trialwise.metrics.intervals import SDS_IN_95
 from trialwise.models.columns import Columns
-from trialwise.models.fit import Fit, Response, Tables
-from trialwise.models.predictor import Predictor, predict_logits
+from trialwise.models.fit import Fit
+from trialwise.models.predictor import FixedWeights
 from trialwise.models.solvers.ascent import observed_covariance
-from trialwise.models.switching import chain
-from trialwise.models.switching.search import States
+from trialwise.models.switching.posterior import States
+from trialwise.models.switching.predictor import FilteredStates, logits_by_state, mixed_logits
 from trialwise.outcomes import has_outcome
 
 _RARE = 10  # Trials.
+_ALIKE_P = 0.01
 
 
-@dataclass(frozen=True, eq=False)
-class FilteredStates(Predictor):
-    weights: Floats
-    moves: Floats  # The transition matrix, and below it the first states' probabilities.
-    last: Floats  # The state probabilities on the last row that was fitted.
-
-    def well_formed(self) -> bool:
-        n = len(self.weights)
-        return n <= chain.MAX_STATES and (self.moves.shape, self.last.shape) == ((n + 1, n), (n,))
-
-    def logits(self, X: Floats, y: Floats, new_session: Bools | None) -> Floats:
-        starts = np.zeros(len(y), np.bool_) if new_session is None else new_session
-        by_state = _by_state(self.weights, X)
-        emissions = np.nan_to_num(expit((by_state * (2 * y - 1)).clip(-36, 36)), nan=1.0)
-        transitions, initial = self.moves[:-1], self.moves[-1]
-        ahead = np.empty(by_state.shape)
-        ahead[:, 0] = first = initial if starts[0] else self.last @ transitions
-        filtered, ends = np.empty(by_state.shape), np.append(starts[1:], True)
-        unused = np.empty(len(y)), np.empty(by_state.shape), np.empty(self.moves.shape)
-        run = chain.forward_backward(len(initial))
-        run(emissions, np.arange(len(y)), ends, self.moves, first, False, filtered, *unused)
-        ahead[:, 1:] = np.einsum("it,ij->jt", filtered[:, :-1], transitions)
-        ahead[:, starts] = initial[:, np.newaxis]
-        return _mixed(by_state, ahead)
+class _Curvature(NamedTuple):
+    covariance: Floats  # Of the point: every state's weights, and then the logits of each row of `moves`.
+    is_peak: bool  # False on a ridge.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SwitchingFit(Fit):
     """What `SwitchingModel` finds. The most occupied state comes first; tables number the states from 1."""
 
-    moves: Floats
+    moves: Floats  # The transition matrix, and below it the first states' probabilities.
     columns: Columns
-    point: Floats
+    point: Floats  # The peak of the posterior.
     posterior: Callable[..., States]
 
     @property
@@ -71,7 +53,7 @@ class SwitchingFit(Fit):
 
     @cached_property
     def state_probabilities(self) -> Floats:
-        """(T, S), given all the data."""
+        """(T, S): the probability of each state on each row, given all the data."""
         states = self.posterior(every_row=True)
         states.evaluate(self.point)
         return (states.occupancy / states.occupancy.sum(axis=0)).T
@@ -89,18 +71,19 @@ class SwitchingFit(Fit):
 
     @cached_property
     def weight_sd(self) -> Floats:
-        """(S, K), from the observed information."""
-        n, width = self.weights.shape
-        blocks = self._covariance[0][: n * width, : n * width].reshape(n, width, n, width)
-        return np.sqrt(
-            np.einsum("jk,sksl,jl->sj", self.columns.basis, blocks, self.columns.basis, optimize=True)
-        )
+        """(S, K): the weights' SDs, from the observed information."""
+        n_states, width = self.weights.shape
+        of_weights = self._curvature.covariance[: self.weights.size, : self.weights.size]
+        blocks = of_weights.reshape(n_states, width, n_states, width)
+        basis = self.columns.basis
+        return np.sqrt(np.einsum("jk,sksl,jl->sj", basis, blocks, basis, optimize=True))
 
     @cached_property
     def transition_sd(self) -> Floats:
-        """(S, S), from the observed information."""
-        n, cut = len(self.weights), self.weights.size
-        blocks = self._covariance[0][cut:-n, cut:-n].reshape(n, n, n, n)
+        """(S, S): the transitions' SDs, from the observed information."""
+        n_states = len(self.weights)
+        of_transitions = slice(self.weights.size, -n_states)
+        blocks = self._curvature.covariance[of_transitions, of_transitions].reshape([n_states] * 4)
         slopes = np.array([np.diag(row) - np.outer(row, row) for row in self.transitions])
         return np.sqrt(np.abs(np.einsum("ijk,ikil,ijl->ij", slopes, blocks, slopes)))
 
@@ -111,113 +94,113 @@ class SwitchingFit(Fit):
 
     @property
     def n_slopes(self) -> int:
-        n = len(self.weights)
-        return n * (super().n_slopes + n) - 1
+        n_states = len(self.weights)
+        return n_states * (super().n_slopes + n_states) - 1
 
-    def parameters(self) -> dict[str, Any]:
-        return {
-            "column": self.names * len(self.weights),
-            "state": np.repeat(self._numbers, len(self.names)),
-            "weight": self._known(self.weights).ravel(),
-            "sd": self._known(self.weight_sd).ravel(),
+    def estimates(self, dependence: Dependence | None = None) -> list[Measurement]:
+        """The states allow for dependence between rows, so the errors are the model's own."""
+        likeliest = self.state_probabilities[self.problem.scored].argmax(axis=1)
+        of_each_state = {
+            q.OCCUPANCY: self.occupancy,
+            q.DWELL_TIME: self.dwell_times,
+            q.MOST_PROBABLE: np.bincount(likeliest, minlength=len(self.weights)) / len(likeliest),
+            q.INITIAL: self.initial,
         }
+        estimates = []
+        for index, (weights, sds) in enumerate(zip(self.weights, self.weight_sd, strict=True)):
+            state = index + 1
+            for quantity, values in of_each_state.items():
+                estimates.append(Measurement(Measure(quantity, self.model, state=state), values.item(index)))
+            for weight in self._for_each_column(q.WEIGHT, weights, sds, state):
+                half = SDS_IN_95 * weight.sd
+                estimates.append(weight._replace(low=weight.value - half, high=weight.value + half))
 
-    def tables(self, dependence: Dependence | None = None) -> Tables:
-        numbers, scored = self._numbers, self.state_probabilities[self.problem.scored]
-        likeliest = np.bincount(scored.argmax(axis=1), minlength=len(numbers)) / len(scored)
-        states = {"state": numbers, "occupancy": self.occupancy, "most_probable": likeliest}
-        moves = {"state": np.repeat(numbers, len(numbers)), "to_state": np.tile(numbers, len(numbers))}
-        weights = self.parameters()
-        half = SDS_IN_95 * weights["sd"]
+        for (origin, target), chance in np.ndenumerate(self.transitions):
+            move = Measure(q.TRANSITION, self.model, state=origin + 1, to_state=target + 1)
+            estimates.append(Measurement(move, float(chance), sd=self.transition_sd.item(origin, target)))
+        return estimates
+
+    def series(self) -> dict[Measure, Floats]:
         return {
-            "weights": weights | {"low": weights["weight"] - half, "high": weights["weight"] + half},
-            "states": states | {"dwell_time": self.dwell_times, "initial": self.initial},
-            "transitions": moves
-            | {"probability": self.transitions.ravel(), "sd": self.transition_sd.ravel()},
+            Measure(q.STATE_PROBABILITY, self.model, state=state): probabilities
+            for state, probabilities in enumerate(self.state_probabilities.T, 1)
         }
-
-    def measures(self) -> dict[str, float]:
-        return {}  # A state means the same in two animals only once they are matched.
-
-    def trial_values(self) -> dict[str, Floats]:
-        return {
-            f"{self.model}_state_{n}": p
-            for n, p in zip(self._numbers, self.state_probabilities.T, strict=True)
-        }
-
-    def logits(self, rows: Ints) -> Floats:
-        return _mixed(
-            _by_state(self.weights, self.problem.X.take(rows, axis=0)), self.state_probabilities[rows].T
-        )
-
-    def session_logits(self, sessions: list[slice], y: Floats) -> list[Floats]:
-        rows = np.concatenate([np.arange(session.start, session.stop) for session in sessions])
-        starts = np.isin(rows, [session.start for session in sessions])
-        afresh = FilteredStates(self.weights, self.moves, self.initial)
-        return [afresh.logits(self.problem.X[rows], y[rows], starts)]
 
     def predictor(self) -> FilteredStates:
         return FilteredStates(self.weights, self.moves, self.state_probabilities[-1])
 
-    def response(self, n_rows: int, new_session: Bools | None, rng: np.random.Generator) -> Response:
-        draws, bounds = rng.random(n_rows), np.cumsum(self.moves, axis=1)[:, :-1]
-        following = np.array([np.searchsorted(row, draws) for row in bounds]).T.tolist()
-        starts = [False] * n_rows if new_session is None else new_session.tolist()
-        path, state = [], -1
-        for options, start in zip(following, starts, strict=True):
-            state = options[-1 if start else state]
-            path.append(state)
-        weights = self.weights[path]
-        return lambda X: expit(predict_logits(weights, X))
+    def predictor_at(self, first_row: int) -> FilteredStates:
+        """A session starts afresh, which spares working out the last fitted state."""
+        return FilteredStates(self.weights, self.moves, self.initial)
 
-    @property
-    def _numbers(self) -> Ints:
-        return np.arange(1, len(self.weights) + 1)
+    def simulator(self, n_rows: int, new_session: Bools | None, rng: np.random.Generator) -> FixedWeights:
+        """A path of states is drawn, and each row takes its state's weights."""
+        draws = rng.random(n_rows)
+        bounds = np.cumsum(self.moves, axis=1)[:, :-1]
+        # For each trial, the state that its draw leads to from each row of `moves`.
+        next_states = np.array([np.searchsorted(row, draws) for row in bounds]).T.tolist()
+        starts = [False] * n_rows if new_session is None else new_session.tolist()
+
+        session_start = -1  # The last row of `moves`.
+        state = session_start
+        path = []
+        for next_state, starts_session in zip(next_states, starts, strict=True):
+            state = next_state[session_start if starts_session else state]
+            path.append(state)
+        return FixedWeights(self.weights[path])
+
+    def logits(self, rows: Ints) -> Floats:
+        by_state = logits_by_state(self.weights, self.problem.X.take(rows, axis=0))
+        return mixed_logits(by_state, self.state_probabilities[rows].T)
 
     @cached_property
-    def _covariance(self) -> tuple[Floats, bool]:
-        """Each row of logits has one too many, so its largest is held."""
-        n, states = len(self.weights), self.posterior()
-        held = self.weights.size + n * np.arange(n + 1) + self.moves.argmax(axis=1)
+    def _curvature(self) -> _Curvature:
+        n_states = len(self.weights)
+        states = self.posterior()
+        # Each row of logits has one too many, so its largest is held.
+        held = self.weights.size + n_states * np.arange(n_states + 1) + self.moves.argmax(axis=1)
         free = np.delete(np.eye(len(self.point)), held, axis=1)
-        return observed_covariance(
-            states, self.point, free, least=min(states.prior_precision.min(), 1e-2) / 2
-        )
+        least = min(states.prior_precision.min(), 1e-2) / 2
+        return _Curvature(*observed_covariance(states, self.point, free, least=least))
 
     def _told_apart(self, a: int, b: int) -> bool:
-        """By Wald's test of the two states' weights, at 1%."""
-        width, picks = len(self.names), np.eye(len(self.point))
+        """Tell whether two states' weights differ, by Wald's test."""
+        width = len(self.names)
+        picks = np.eye(len(self.point))
         contrast = picks[a * width : (a + 1) * width] - picks[b * width : (b + 1) * width]
-        gap, covariance = contrast @ self.point, contrast @ self._covariance[0] @ contrast.T
-        return bool(gap @ np.linalg.solve(covariance, gap) >= chdtri(width, 0.01))
+        gap = contrast @ self.point
+        covariance = contrast @ self._curvature.covariance @ contrast.T
+        return bool(gap @ np.linalg.solve(covariance, gap) >= chdtri(width, _ALIKE_P))
 
     def _own_notes(self) -> list[str]:
-        several, starts = len(self.weights) > 1, self.problem.new_session
-        rare = several & (self.occupancy * len(self.problem.scored) < _RARE)
-        notes = [
-            f"State {number} of {self.model} is hardly ever visited, so the prior sets its weights."
-            for number in self._numbers[rare]
-        ]
-        pairs = combinations(np.flatnonzero(~rare).tolist(), 2)
-        if alike := ", ".join(f"{a + 1} and {b + 1}" for a, b in pairs if not self._told_apart(a, b)):
-            notes.append(f"States {alike} of {self.model} cannot be told apart: the data hold fewer states.")
-        if not self._covariance[1]:
+        has_states = len(self.weights) > 1
+        notes = self._notes_on_states() if has_states else []
+        if not self._curvature.is_peak:
             notes.append(f"The {self.model} fit lies on a ridge of the posterior, so its errors are rough.")
-        if several and starts is not None:
-            if starts[1:].all():
-                notes.append("Every session has one trial, so the prior sets the transitions between states.")
-            if blank := int(np.sum(np.bincount(np.cumsum(starts), has_outcome(self.problem.y)) == 0)):
-                sessions = counted(blank, "session")
-                notes.append(f"The states of {sessions} with no outcome follow the chain alone.")
+        if has_states and self.problem.new_session is not None:
+            notes += self._notes_on_sessions(self.problem.new_session)
         return notes + super()._own_notes()
 
+    def _notes_on_states(self) -> list[str]:
+        rare = self.occupancy * len(self.problem.scored) < _RARE
+        notes = [
+            f"State {index + 1} of {self.model} is hardly ever visited, so the prior sets its weights."
+            for index in np.flatnonzero(rare)
+        ]
+        pairs = combinations(np.flatnonzero(~rare).tolist(), 2)
+        alike = ", ".join(f"{a + 1} and {b + 1}" for a, b in pairs if not self._told_apart(a, b))
+        if alike:
+            notes.append(f"States {alike} of {self.model} cannot be told apart: the data hold fewer states.")
+        return notes
 
-def _by_state(weights: Floats, X: Floats) -> Floats:
-    return np.array([predict_logits(row, X) for row in weights])
-
-
-def _mixed(by_state: Floats, shares: Floats) -> Floats:
-    """The logit of a mixture, whose shares need not sum to 1."""
-    bounded = by_state.clip(-600, 600)
-    yes, no = ((shares * expit(side * bounded)).sum(axis=0) for side in (1, -1))
-    return np.log(yes) - np.log(no)
+    def _notes_on_sessions(self, new_session: Bools) -> list[str]:
+        notes = []
+        if new_session[1:].all():
+            notes.append("Every session has one trial, so the prior sets the transitions between states.")
+        outcomes_in_each = np.bincount(np.cumsum(new_session), has_outcome(self.problem.y))
+        n_blank = int(np.sum(outcomes_in_each == 0))
+        if n_blank:
+            notes.append(
+                f"The states of {counted(n_blank, 'session')} with no outcome follow the chain alone."
+            )
+        return notes

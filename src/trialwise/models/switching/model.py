@@ -1,27 +1,33 @@
 """The GLM-HMM: hidden states that follow a Markov chain, each with weights of its own."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from trialwise.arrays import Floats, check_whole, is_number
 from trialwise.errors import InputError, counted
-from trialwise.models.fit import Tables
-from trialwise.models.model import Model
+from trialwise.models.model import Model, ModelOptions
 from trialwise.models.problem import Problem
 from trialwise.models.solvers.newton import base_rate, find_mode
-from trialwise.models.state_matching import match_states
-from trialwise.models.static.model import TOLERANCE, Regression
+from trialwise.models.solvers.regression import TOLERANCE, Regression
 from trialwise.models.switching import chain
 from trialwise.models.switching.fit import SwitchingFit
-from trialwise.models.switching.search import States, chain_rows, grown_start, race, scattered_start
+from trialwise.models.switching.posterior import States, chain_rows
+from trialwise.models.switching.search import grown_start, race, scattered_start
 
 DEFAULT_STATES = (2, 3, 4)
-_STARTS_PER_STATE, _STARTS_PER_STATE_IN_FOLDS = 20, 2  # For each state but the first.
+_STARTS_PER_STATE = 20  # For each state but the first.
+_STARTS_PER_STATE_IN_FOLDS = 2
 _FEWEST_STARTS = 4  # Enough for one of every kind.
+_PRIOR_NARROWING = 4  # A state has few rows, which the usual prior would let it fit too closely.
+_STEEPEST_START = 8
+
+
+class _Peak(NamedTuple):
+    point: Floats
+    converged: bool
 
 
 @dataclass(frozen=True)
@@ -91,10 +97,9 @@ class SwitchingModel(Model):
         return self.n_states
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any], size: int | None = None) -> list[Self]:
-        sizes = [size] if size is not None else options.get("states") or DEFAULT_STATES
-        shared = {key: options[key] for key in ("prior_sd", "seed") if key in options}
-        return [cls(n_states, **shared) for n_states in sizes]
+    def from_options(cls, options: ModelOptions, size: int | None = None) -> list[Self]:
+        sizes = (options.states or DEFAULT_STATES) if size is None else [size]
+        return [cls(n_states, prior_sd=options.prior_sd, seed=options.seed) for n_states in sizes]
 
     def methods(self) -> str:
         prior = "a quarter of the prior SD of the other models" if self.prior_sd is None else "the same prior"
@@ -108,23 +113,22 @@ class SwitchingModel(Model):
     def for_folds(self) -> Self:
         return replace(self, in_fold=True)
 
-    def across_units(self, tables: list[Tables], scale: Mapping[str, float]) -> list[dict[str, float]]:
-        return match_states(self.name, tables, scale)
-
-    def solve(self, problem: Problem) -> "SwitchingFit":
-        self.check(problem.names, True)
-        columns, best = self.columns_of(problem), self._peak(problem)
+    def solve(self, problem: Problem) -> SwitchingFit:
+        self.check(problem.names, has_sessions=True)
+        columns = self.columns_of(problem)
+        peak = self._peak(problem)
         states = self.posterior(problem)
-        states.evaluate(best.point)
-        order = np.argsort(-states.occupancy @ states.rows.scored, kind="stable")
-        weights = best.point[: states.n_weights].reshape(self.n_states, -1)[order]
-        moves = states.moves[np.ix_(np.append(order, -1), order)]
+        states.evaluate(peak.point)
+
+        most_occupied_first = np.argsort(-states.occupancy @ states.rows.scored, kind="stable")
+        weights = peak.point[: states.n_weights].reshape(self.n_states, -1)[most_occupied_first]
+        moves = states.moves[np.ix_(np.append(most_occupied_first, -1), most_occupied_first)]
         return SwitchingFit(
             model=self.name,
             problem=problem,
             weights=columns.weights_on_x(weights),
             log_likelihood=states.log_likelihood,
-            converged=best.converged,
+            converged=peak.converged,
             moves=np.ascontiguousarray(moves),
             columns=columns,
             point=np.concatenate([weights.ravel(), np.log(moves).ravel()]),
@@ -132,42 +136,48 @@ class SwitchingModel(Model):
         )
 
     def posterior(self, problem: Problem, every_row: bool = False) -> States:
-        key = f"chain rows {every_row} {self.prior_sd is None}"
+        """Return the posterior to climb. Its rows are kept with the problem, for other numbers of states."""
+        key = (chain_rows, every_row, self.prior_sd is None)
         if key not in problem.workings:
             problem.workings[key] = chain_rows(problem, self.columns_of(problem), every_row)
-        prior_sd = self.scaled_prior_sd(problem) / (4 if self.prior_sd is None and self.n_states > 1 else 1)
+        prior_sd = self.scaled_prior_sd(problem)
+        if self.prior_sd is None and self.n_states > 1:
+            prior_sd = prior_sd / _PRIOR_NARROWING
         return States(problem.workings[key], self.n_states, prior_sd, self.transition_prior)
 
-    def _peak(self, problem: Problem) -> "_Peak":
-        """The best that the search finds. It is kept with the problem, for the search with one state more."""
+    def starting_points(self, problem: Problem, states: States, rng: np.random.Generator) -> list[Floats]:
+        """Return points scattered about the static fit, and others grown from the fit with a state fewer."""
+        static = Regression(self.columns_of(problem).values, self.scaled_prior_sd(problem))
+        y = problem.outcomes
+        find_mode(static, y, base_rate(y), 0.1 if self.n_states > 1 else TOLERANCE)
+        if self.n_states == 1:
+            return [states.point(static.weights, np.ones(1))]
+
+        per_state = _STARTS_PER_STATE_IN_FOLDS if self.in_fold else _STARTS_PER_STATE
+        n_starts = self.starts or max(per_state * (self.n_states - 1), _FEWEST_STARTS)
+        n_grown = 0 if self.n_states == 2 else n_starts // 2
+        centre = static.weights.clip(-_STEEPEST_START, _STEEPEST_START)
+        starts = [scattered_start(states, centre, k, rng) for k in range(n_starts - n_grown)]
+        if n_grown:
+            weights, transitions = self._with_a_state_fewer(problem)
+            starts += [grown_start(states, weights, transitions, k, rng) for k in range(n_grown)]
+        return starts
+
+    def _peak(self, problem: Problem) -> _Peak:
+        """Return the best that the search finds. It is kept, for the search with one state more."""
         key = repr(self)
         if key not in problem.workings:
-            states, rng = self.posterior(problem), np.random.default_rng([self.seed, self.n_states])
+            states = self.posterior(problem)
+            rng = np.random.default_rng([self.seed, self.n_states])
             best = race(states, self.starting_points(problem, states, rng))
             problem.workings[key] = _Peak(best.point, best.converged)
         return problem.workings[key]
 
-    def starting_points(self, problem: Problem, states: States, rng: np.random.Generator) -> list[Floats]:
-        regression = Regression(self.columns_of(problem).values, self.scaled_prior_sd(problem))
-        y = problem.outcomes
-        find_mode(regression, y, base_rate(y), 0.1 if self.n_states > 1 else TOLERANCE)
-        if self.n_states == 1:
-            return [states.point(regression.weights, np.ones(1))]
-        usual = (_STARTS_PER_STATE_IN_FOLDS if self.in_fold else _STARTS_PER_STATE) * (self.n_states - 1)
-        count = self.starts or max(usual, _FEWEST_STARTS)
-        grown = 0 if self.n_states == 2 else count // 2
-        starts = [
-            scattered_start(states, regression.weights.clip(-8, 8), k, rng) for k in range(count - grown)
-        ]
-        if grown:
-            fewer = self.n_states - 1
-            point, cut = replace(self, n_states=fewer)._peak(problem).point, fewer * len(regression.weights)
-            weights, moves = point[:cut].reshape(fewer, -1), np.empty((fewer + 1, fewer))
-            chain.softmax_rows(point[cut:], moves)
-            starts += [grown_start(states, weights, moves[:-1], k, rng) for k in range(grown)]
-        return starts
-
-
-class _Peak(NamedTuple):
-    point: Floats
-    converged: bool
+    def _with_a_state_fewer(self, problem: Problem) -> tuple[Floats, Floats]:
+        """Return the scaled weights and the transitions of that model's peak."""
+        n_states = self.n_states - 1
+        point = replace(self, n_states=n_states)._peak(problem).point
+        n_weights = n_states * len(problem.names)
+        moves = np.empty((n_states + 1, n_states))
+        chain.softmax_rows(point[n_weights:], moves)
+        return point[:n_weights].reshape(n_states, -1), moves[:-1]

@@ -91,7 +91,7 @@ def simulate_study(
         ignores the images and hardly licks. The other mice never do. With a `group_effect`, even an empty
         one, it is every second pair (m003, m004, m007, ...), so that it is no part of the genotype.
     group_effect
-        Weight to add to strategies, such as ``{"visual": 1}``, in every second mouse: see `genotype_of`.
+        Weight to add to strategies, such as ``{"visual": 1}``, in every second mouse (m002, m004, ...).
     type_effect
         The same, for the "novel" sessions.
     extra_weights
@@ -161,16 +161,9 @@ def simulated_sessions(
     return (_simulate(slot, seed, n_images, disengages(slot), planted) for slot in _slots(n_mice, n_sessions))
 
 
-def genotype_of(mouse: int | str) -> str:
-    """Return the group of a simulated mouse, from its number or name. A `group_effect` is added to "ko".
-
-    Examples
-    --------
-    >>> genotype_of(1), genotype_of("m002")
-    ('wt', 'ko')
-    """
-    number = int(str(mouse).removeprefix("m"))
-    return "wt" if number % 2 == 1 else "ko"
+def genotype_of(mouse_number: int) -> str:
+    """Return the group of a simulated mouse, counted from 1. A `group_effect` is added to "ko"."""
+    return "wt" if mouse_number % 2 == 1 else "ko"
 
 
 def session_names(n_mice: int, n_sessions: int) -> Iterator[str]:

@@ -1,1 +1,0 @@
-"""Results in plain words and small tables, for the terminal and the report alike."""

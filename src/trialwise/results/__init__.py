@@ -1,0 +1,1 @@
+"""One result, fresh or loaded, of any task. It is data: nothing here computes or words it."""

@@ -1,0 +1,1 @@
+"""The documented classes. Each is a thin view of the one result."""
