@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from commands import allen_tables, short_sessions, write_session
 from nwb_files import LAYOUTS, stimulus_tables, write_nwb
 
 from trialwise.errors import InputError, PassiveSession, TrialwiseWarning
@@ -289,3 +290,10 @@ def test_allens_cache_with_either_manifest(reference_data):
         for number in (951980471, 953659743):
             row, expected = rows[f"behavior_ophys_experiment_{number}"], experiments.loc[number]
             assert (row["mouse"], row["cre_line"]) == (str(expected["mouse_id"]), expected["cre_line"])
+
+
+def test_named_ids_count_beside_a_later_index_column(tmp_path):
+    stimuli, *events = allen_tables(short_sessions(1)[0])
+    stimuli = stimuli.set_axis(stimuli.index + 1000).rename_axis("stimulus_presentations_id")
+    folder = write_session(tmp_path / "day", [stimuli.assign(**{"Unnamed: 0": range(600)}), *events])
+    assert read_session(folder).table["stimulus_presentations_id"].tolist() == list(range(1000, 1600))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from trialwise.errors import InputError
+from trialwise.study.tables import fit_table
 from trialwise.terms.encoding import Encoding, Trials
 from trialwise.terms.formula import mentioned, parse_terms
 
@@ -312,3 +313,11 @@ def test_any_text_gives_a_design_or_our_error(text, missing):
     X = Encoding.from_dict(encoding.to_dict()).design(trials, encoding.fills(trials, ~np.isnan(trials.y)))
     assert X.shape == (8, len(encoding.names))
     assert np.isfinite(X[~dropped & ~np.isnan(trials.y)]).all()
+
+
+def test_a_second_base_and_text_in_a_column_that_is_also_coded_are_explained():
+    table = pd.DataFrame({"ward": np.arange(60) % 3, "y": np.arange(60) // 7 % 2})
+    with pytest.raises(InputError, match=r"write C\(column\)"):
+        fit_table(table, "y", "C(ward, base=1, base=2)")
+    with pytest.raises(InputError, match="'ward' was fitted as numbers, but now holds text"):
+        fit_table(table, "y", ["ward", "C(ward)"]).predict({"ward": ["east"]})

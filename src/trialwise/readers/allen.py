@@ -94,6 +94,8 @@ def _other_columns(table: pd.DataFrame) -> pd.DataFrame:
     # An export has the ids under their name, or as a first column without one.
     id_keys = (name_key(STIMULUS_ID), name_key(f"{UNNAMED}0"))
     id_columns = [name for name in others if name_key(name) in id_keys]
+    if STIMULUS_ID in id_columns:
+        id_columns = [STIMULUS_ID]
     ids = others.pop(id_columns[-1]) if id_columns else np.arange(len(table))
     others.insert(0, STIMULUS_ID, ids)
     return others

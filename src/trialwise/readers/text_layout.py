@@ -100,7 +100,8 @@ def _possible_separators(text: str) -> list[str]:
 
 def _find_header(lines: list[str], separators: list[str], request: Request) -> _TextRow:
     """Return the row most like the header, under whichever separator or spaces."""
-    candidates = [request.best_header(_top_rows(lines, separator)) for separator in {*separators, " "}]
+    tried = dict.fromkeys([*separators, " "])
+    candidates = [request.best_header(_top_rows(lines, separator)) for separator in tried]
     # Where several will do, spaces are the last resort, and then the higher and the wider row is better.
     candidates.sort(key=lambda row: (row.separator == " ", row.number, -len(row.cells)))
     return request.best_header(candidates)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -139,8 +139,10 @@ class Encoding:
             if factor.text in self.levels:
                 level_codes[factor.text] = Labels.of(values).among(self.levels[factor.text])
                 unknown_level |= level_codes[factor.text] == BLANK
+            elif isinstance(values, Labels):
+                raise InputError(f"The predictor {factor.text!r} was fitted as numbers, but now holds text.")
             else:
-                numbers[factor.text] = cast(Floats, values)
+                numbers[factor.text] = values
 
         products = [product for term in self.terms for product in self._products(term)]
         with np.errstate(all="ignore"):

@@ -156,5 +156,5 @@ def _check_prev(expression: Expression, call: ast.Call) -> None:
 def _check_categorical(expression: Expression, call: ast.Call) -> None:
     options = {option.arg: literal(option.value) for option in call.keywords}
     options_are_allowed = all(name == "base" and value is not None for name, value in options.items())
-    if len(call.args) != 1 or not options_are_allowed:
+    if len(call.args) != 1 or len(call.keywords) > 1 or not options_are_allowed:
         raise expression.refusal("write C(column), or C(column, base=3) or C(column, base='left')")

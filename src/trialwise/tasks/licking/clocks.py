@@ -6,7 +6,7 @@ import numpy as np
 
 from trialwise.arrays import Bools, Floats
 from trialwise.errors import InputError, PassiveSession
-from trialwise.tasks.licking.bouts import BOUT_GAP, LONGEST_LAG
+from trialwise.tasks.licking.bouts import LONGEST_LAG, opens_bout
 from trialwise.tasks.licking.session import IMAGE_PERIOD
 
 UNFLASHED = (
@@ -96,7 +96,7 @@ def check_clocks(onsets: Floats, changes: Floats, licks: Floats, earned: Floats,
         onsets=onsets,
         changes=changes,
         licks=licks,
-        bouts=licks[np.diff(licks, prepend=-np.inf) > BOUT_GAP],
+        bouts=licks[opens_bout(licks)],
         rewards=rewards,
         reward_has_lick=_has_in_window(rewards, licks, _LICK_AT_REWARD),
     )
