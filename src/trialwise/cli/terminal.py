@@ -75,11 +75,7 @@ def explained(command: Callable[..., None]) -> Callable[..., None]:
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     """Show a bar on a terminal. In a log, as of a cluster job, write a line at each tenth of a long run."""
-    from rich import progress
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    if not console.is_terminal:
+    if not sys.stderr.isatty():
 
         def log(done: int, total: int) -> None:
             if total >= _LONG_RUN and done * 10 % total < 10:
@@ -87,6 +83,11 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
 
         yield log
         return
+
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
     with progress.Progress(title, *columns, console=console, transient=True, refresh_per_second=4) as bar:
         task = bar.add_task(title, total=None)
