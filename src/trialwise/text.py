@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trialwise.errors import plain
+
+Json = dict[str, Any]
 
 
 class Unbroken(str):

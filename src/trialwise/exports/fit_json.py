@@ -6,7 +6,6 @@ from typing import Any
 from trialwise.estimates import quantities as q
 from trialwise.estimates.parameter_tables import WEIGHTS, Columns, rows_of, table_of
 from trialwise.exports.judged_json import (
-    Json,
     bits_key,
     comparison_entries,
     counts_entry,
@@ -21,6 +20,7 @@ from trialwise.results.judged import Judged, Score
 from trialwise.results.population import Cohort
 from trialwise.results.result import Result
 from trialwise.results.unit import Unit
+from trialwise.text import Json
 from trialwise.words import notes
 from trialwise.words.names import splits_used
 from trialwise.words.verdict import verdict_sentences

@@ -1,15 +1,12 @@
 """The JSON of `score`, and the entries on scores that the JSON of `fit` shares."""
 
-from typing import Any
-
 from trialwise.estimates import quantities as q
 from trialwise.estimates.measures import Cutoff, Measurement
 from trialwise.results.judged import Judged, Score
 from trialwise.results.result import Result
+from trialwise.text import Json
 from trialwise.words.headline import ranking_sentence
 from trialwise.words.notes import marker_note
-
-Json = dict[str, Any]
 
 RATE_KEYS = {
     q.SENSITIVITY: "sensitivity",

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from string import ascii_uppercase
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -32,13 +31,11 @@ from trialwise.plot.style import (
     spread,
     with_minus_signs,
 )
-from trialwise.results.population import Claims, Contrast, Trend
+from trialwise.results.population import Claims, Contrast, Test, Trend
 from trialwise.results.result import Result
 from trialwise.text import capitalised, with_limits
 from trialwise.words.groups import p_order
 from trialwise.words.names import measure_title
-
-Test = TypeVar("Test", Contrast, Trend)
 
 _MOST_DIFFERENCES = 6
 _LONGEST_LEVEL = 14

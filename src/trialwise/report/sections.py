@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from matplotlib.axes import Axes
 
@@ -15,15 +14,13 @@ from trialwise.report import figures
 from trialwise.report.page import Section
 from trialwise.report.pictures import Picture, picture
 from trialwise.report.roster import remarks_on
-from trialwise.results.population import Claims, Cohort, Contrast, Trend
+from trialwise.results.population import Claims, Cohort, Test
 from trialwise.results.result import Result
 from trialwise.text import Answer, Cell, Jargon, Table, capitalised
 from trialwise.words import groups, models
 from trialwise.words.answers import further_answers, study_answers
 from trialwise.words.names import measure_with_article
 from trialwise.words.notes import cohort_note
-
-Test = TypeVar("Test", Contrast, Trend)
 
 # For each column that is contrasted or has a trend: figures of its clear measures, within these numbers.
 _FEWEST_FIGURES = 2

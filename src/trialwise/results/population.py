@@ -1,6 +1,7 @@
 """What many units say together, with the animal as the unit of inference."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from trialwise.arrays import Floats
 from trialwise.estimates.measures import Estimates, Measure, Measurement
@@ -68,6 +69,9 @@ class Trend:
     @property
     def estimate(self) -> Measurement:
         return self.slope
+
+
+Test = TypeVar("Test", Contrast, Trend)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

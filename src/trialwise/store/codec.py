@@ -23,9 +23,9 @@ from trialwise.results.task import Task
 from trialwise.results.unit import TrialColumns, Unit
 from trialwise.store.formats import strict, with_nan
 from trialwise.tasks.registry import TASKS, task_named
+from trialwise.text import Json
 
 T = TypeVar("T")
-Json = dict[str, Any]
 
 _NUMBERS = ("value", "low", "high", "p", "p_adjusted", "sd")
 _OTHER_FIELDS = ("note", "n_animals", "n_units", "set_by_prior", "in_means")

@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from trialwise.exports.judged_json import Json, scores_json
+from trialwise.exports.judged_json import scores_json
 from trialwise.results.result import Result
 from trialwise.signatures import with_keywords_of
 from trialwise.tasks.scores.analysis import judge_scores
 from trialwise.tasks.scores.settings import ScoreSettings
+from trialwise.text import Json
 from trialwise.views.base import WholeResult
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from trialwise.arrays import Floats
 from trialwise.errors import InputError
 from trialwise.exports.fit_json import fit_json
-from trialwise.exports.judged_json import Json, comparison_entries, score_entry
+from trialwise.exports.judged_json import comparison_entries, score_entry
 from trialwise.exports.parameters import parameter_frames
 from trialwise.exports.trials import prediction_frame, trial_weight_frame
 from trialwise.frames import as_frame
@@ -20,6 +20,7 @@ from trialwise.results.judged import Judged
 from trialwise.results.result import Result
 from trialwise.tasks.table.draws import simulate_table
 from trialwise.tasks.table.study import FittedTable
+from trialwise.text import Json
 from trialwise.validation.results import CrossValidation
 from trialwise.views.scores import Judgement
 from trialwise.views.units_view import UnitsView

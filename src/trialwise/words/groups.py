@@ -25,7 +25,7 @@ from trialwise.words.names import level_name, measure_phrase, measure_title, mea
 
 CLEAR_P = 0.05
 MOST_CLAIMS = 5
-_LONG_TABLE = 20
+LONG_TABLE = 20  # A reader can sort a table of more rows than this.
 
 
 class _Claim(NamedTuple):
@@ -111,7 +111,7 @@ def claim_tables(result: Result, claims: Claims, most: int | None = None) -> lis
         clearest = sorted(range(len(tests)), key=lambda row: p_order(tests[row][1]))[:most]
         rows = [_test_row(result, *tests[row]) for row in sorted(clearest)]
         if rows:
-            tables.append(Table(caption, head, rows).sortable_over(_LONG_TABLE))
+            tables.append(Table(caption, head, rows).sortable_over(LONG_TABLE))
     return tables
 
 

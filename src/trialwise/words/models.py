@@ -15,11 +15,9 @@ from trialwise.results.result import Result
 from trialwise.results.unit import Unit
 from trialwise.terms.encoding import INTERCEPT
 from trialwise.text import EMPTY, Answer, Cell, Jargon, Table, count_cell, number_cell, p_cell, with_limits
-from trialwise.words.groups import CLEAR_P
+from trialwise.words.groups import CLEAR_P, LONG_TABLE
 from trialwise.words.names import measure_title, split_words
 from trialwise.words.verdict import bits_gain
-
-_LONG_TABLE = 20
 
 
 def cell(estimate: Measurement) -> Cell:
@@ -186,7 +184,7 @@ def plain_table(caption: str, columns: Columns) -> Table:
         ]
         rows.append([Cell(", ".join(map(cell_text, row[:n_naming]))), *cells[n_naming:]])
     head = list(columns)
-    return Table(caption, [", ".join(head[:n_naming]), *head[n_naming:]], rows).sortable_over(_LONG_TABLE)
+    return Table(caption, [", ".join(head[:n_naming]), *head[n_naming:]], rows).sortable_over(LONG_TABLE)
 
 
 def _models_with(subject: Subject, quantity: Quantity, only: str | None) -> list[str]:
@@ -230,7 +228,7 @@ def _weight_table(subject: Subject, model: str) -> Table:
         basis = next((weight.basis for weight in weights.values()), None)
         if basis is not None:
             caption += f" Errors come from {basis}."
-    return Table(caption, head, rows).sortable_over(_LONG_TABLE)
+    return Table(caption, head, rows).sortable_over(LONG_TABLE)
 
 
 def _task_table(result: Result, subject: Subject) -> Table:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from trialwise.exports.judged_json import Json
 from trialwise.labels import cell_text
 from trialwise.models.info import ModelInfo
 from trialwise.models.registry import info_named
 from trialwise.results.result import About
 from trialwise.results.unit import Status, Unit
 from trialwise.store.saved import SavedRun
+from trialwise.text import Json
 from trialwise.words.notes import unit_notes
 
 

@@ -8,12 +8,13 @@ import pandas as pd
 from trialwise.estimates import quantities as q
 from trialwise.estimates.measures import Cutoff, Estimates, Measure, Measurement
 from trialwise.estimates.reading import number, read_basis, read_tables
-from trialwise.exports.judged_json import RATE_KEYS, Json, bits_key
+from trialwise.exports.judged_json import RATE_KEYS, bits_key
 from trialwise.models.info import BASELINE
 from trialwise.results.judged import CutoffRule, Judged, Score, Subgroup
 from trialwise.results.population import Contrast
 from trialwise.results.unit import SplitUsed
 from trialwise.store.saved import SavedRun
+from trialwise.text import Json
 
 _DROPPED = re.compile(r"Left out for a blank or infinite predictor: ([\d,]+) rows?\.")
 _SPLITS_WITH_BITS = (None, "forecast")

@@ -11,7 +11,6 @@ from trialwise.estimates.measures import Estimates, Measure, Measurement
 from trialwise.estimates.names import column_name
 from trialwise.estimates.parameter_tables import STATES, TABLE_NAMES
 from trialwise.estimates.reading import number, read_tables
-from trialwise.exports.judged_json import Json
 from trialwise.exports.summary_reading import read_summary
 from trialwise.models.info import BASELINE
 from trialwise.results.judged import Judged
@@ -26,6 +25,7 @@ from trialwise.tasks.licking.declaration import LICKING
 from trialwise.tasks.licking.terms import OUTCOME
 from trialwise.tasks.table.declaration import TABLE
 from trialwise.tasks.table.timeline import WHOLE_TABLE
+from trialwise.text import Json
 
 _DESIGN_COLUMNS_KEPT = 30
 
